@@ -1,0 +1,108 @@
+//! The rows of the benchmark table.
+
+use tracemill_bench::Shape::{self, Calls, Strings, System};
+
+const FUCHSIA_JSON: &str = "tracemill convert IN -o /dev/null --to fuchsia-json";
+const TRACE2JSON: &str = "trace2json --input-file=IN --output-file=/dev/null";
+const CHROME: &str = "tracemill convert IN -o /dev/null --to chrome";
+
+pub const CASES: &[Case] = &[
+    case(System, FUCHSIA_JSON).within(0.7),
+    case(Calls, FUCHSIA_JSON).within(0.7),
+    case(Strings, FUCHSIA_JSON).within(0.7),
+    case(System, TRACE2JSON).within(0.7),
+    case(Calls, TRACE2JSON).within(0.7),
+    case(Strings, TRACE2JSON).within(0.7),
+    case(System, CHROME).within(0.9),
+    case(Calls, CHROME).within(0.9),
+    case(Strings, CHROME).within(0.9),
+    case(System, CHROME).reading(Source::Pipe),
+    case(System, CHROME).reading(Source::Gzip),
+    case(System, CHROME).reading(Source::Zstd),
+    case(System, "tracemill convert IN -o OUT.json"),
+    case(System, "tracemill convert IN -o OUT.json.gz"),
+    case(System, "tracemill convert IN -o OUT.json.zst"),
+    case(
+        System,
+        "tracemill convert IN -o /dev/null --to chrome --threads 1",
+    ),
+    case(System, "tracemill info IN"),
+    case(System, CHROME).sized(10_000).within_milliseconds(10.0),
+];
+
+pub struct Case {
+    pub shape: Shape,
+    /// Words separated by spaces. `IN` stands for the input, and `OUT` for a scratch file's stem.
+    pub command: &'static str,
+    pub source: Source,
+    /// Overrides `--size`.
+    pub size_bytes: Option<u64>,
+    pub target: Option<Target>,
+}
+
+/// How the trace reaches the command.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Source {
+    File,
+    Pipe,
+    Gzip,
+    Zstd,
+}
+
+/// The most wall time a case should take.
+#[derive(Clone, Copy)]
+pub enum Target {
+    TimesMd5sum(f64),
+    Milliseconds(f64),
+}
+
+const fn case(shape: Shape, command: &'static str) -> Case {
+    Case {
+        shape,
+        command,
+        source: Source::File,
+        size_bytes: None,
+        target: None,
+    }
+}
+
+impl Case {
+    const fn within(self, times_md5sum: f64) -> Self {
+        Self {
+            target: Some(Target::TimesMd5sum(times_md5sum)),
+            ..self
+        }
+    }
+
+    const fn within_milliseconds(self, milliseconds: f64) -> Self {
+        Self {
+            target: Some(Target::Milliseconds(milliseconds)),
+            ..self
+        }
+    }
+
+    const fn reading(self, source: Source) -> Self {
+        Self { source, ..self }
+    }
+
+    const fn sized(self, bytes: u64) -> Self {
+        Self {
+            size_bytes: Some(bytes),
+            ..self
+        }
+    }
+
+    /// The first two cells of the case's row, which is also what `--only` searches.
+    pub fn label(&self) -> String {
+        let source = match self.source {
+            Source::File => "",
+            Source::Pipe => ", pipe",
+            Source::Gzip => ", gzip",
+            Source::Zstd => ", zstd",
+        };
+        let size = self
+            .size_bytes
+            .map_or(String::new(), |bytes| format!(", {} kB", bytes / 1000));
+        format!("{}{size}{source} | `{}`", self.shape, self.command)
+    }
+}

@@ -1,0 +1,73 @@
+//! Runs one command and measures its wall time and peak memory.
+
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+
+/// The unit of `ru_maxrss`.
+const RSS_UNIT_BYTES: u64 = if cfg!(target_os = "macos") { 1 } else { 1024 };
+
+pub struct Measurement {
+    pub wall: Duration,
+    pub peak_resident_bytes: u64,
+}
+
+/// Runs `command` with its standard output discarded. Any exit status but 0 is an error.
+pub fn run(mut command: Command) -> Result<Measurement> {
+    let program = command.get_program().display().to_string();
+    let start = Instant::now();
+    let child = command
+        .stdout(Stdio::null())
+        .spawn()
+        .with_context(|| format!("cannot run {program}"))?;
+    let (status, usage) = wait_with_usage(child)?;
+    let wall = start.elapsed();
+    ensure!(status.success(), "{program} failed with {status}");
+    Ok(Measurement {
+        wall,
+        peak_resident_bytes: usage.ru_maxrss as u64 * RSS_UNIT_BYTES,
+    })
+}
+
+/// Like [`run`], with `input` arriving through a pipe.
+pub fn run_piped(mut command: Command, input: &Path) -> Result<Measurement> {
+    let mut feeder = Command::new("cat")
+        .arg(input)
+        .stdout(Stdio::piped())
+        .spawn()
+        .context("cannot run cat")?;
+    command.stdin(feeder.stdout.take().expect("its output is piped"));
+    // This drops our end of the pipe, so the feeder ends even if the command read nothing.
+    let measurement = run(command);
+    let fed = feeder.wait()?;
+    let measurement = measurement?;
+    ensure!(fed.success(), "the command did not read all of its input");
+    Ok(measurement)
+}
+
+fn wait_with_usage(child: Child) -> io::Result<(ExitStatus, libc::rusage)> {
+    let mut status = 0;
+    let mut usage = std::mem::MaybeUninit::uninit();
+    loop {
+        // SAFETY: both pointers are valid for writes, and wait4 fills `usage` when it succeeds.
+        unsafe {
+            if libc::wait4(
+                child.id() as libc::pid_t,
+                &mut status,
+                0,
+                usage.as_mut_ptr(),
+            ) > 0
+            {
+                return Ok((ExitStatus::from_raw(status), usage.assume_init()));
+            }
+        }
+        let error = io::Error::last_os_error();
+        if error.kind() != io::ErrorKind::Interrupted {
+            return Err(error);
+        }
+    }
+}

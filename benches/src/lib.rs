@@ -1,0 +1,24 @@
+//! Inputs for tracemill's tests and benchmarks.
+//!
+//! [`encoder`] builds small FXT traces record by record. [`generate`] streams a trace of any size
+//! and returns the [`Truth`] about it. Neither shares code with the converter, so a mistake there
+//! cannot cancel itself out here.
+//!
+//! ```
+//! use tracemill_bench::{Shape, generate};
+//!
+//! let mut trace = Vec::new();
+//! let truth = generate(Shape::Calls.with_threads(1), 7, 100_000, &mut trace)?;
+//! assert_eq!(truth.threads.len(), 1);
+//! # Ok::<(), std::io::Error>(())
+//! ```
+
+#![deny(missing_docs)]
+#![forbid(unsafe_code)]
+
+pub mod encoder;
+pub mod truth;
+mod workload;
+
+pub use truth::Truth;
+pub use workload::{Shape, Workload, generate};

@@ -1,0 +1,220 @@
+//! What the services' threads record: slices, counters, instants and async spans.
+
+use super::Machine;
+use super::service::Label;
+use crate::encoder::{EventKind, Scope, StringRef};
+use crate::truth::CounterSeries;
+use crate::workload::clock::Timestamp;
+use crate::workload::random::Draw;
+
+const MAX_DEPTH: usize = 8;
+const BEGIN_END_PERCENT: u32 = 6;
+const SHARED_EDGE_PERCENT: u32 = 4;
+
+pub struct UserSlice {
+    label: Label,
+    start_ticks: u64,
+    form: Form,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    BeginEnd,
+    Complete,
+}
+
+pub struct AsyncSpan {
+    label: Label,
+    id: u64,
+}
+
+/// A service's thread at one moment.
+#[derive(Clone, Copy)]
+pub struct Moment {
+    pub thread: usize,
+    pub service: usize,
+    pub thread_slot: u8,
+    pub time: Timestamp,
+}
+
+impl Machine {
+    pub(super) fn user_step(&mut self, thread: usize) {
+        let at = self.next_moment(thread);
+        let depth = self.threads[thread].user_slices.len();
+        match self.rng.index(100) {
+            0..3 => self.counter(at),
+            3..6 => self.instant(at),
+            6..8 => self.toggle_async_span(at),
+            8..13 if depth > 0 => self.flow_event(at),
+            _ if self.rng.index(MAX_DEPTH) < depth => self.close_slices(at),
+            _ => self.open_slices(at),
+        }
+    }
+
+    pub(super) fn next_moment(&mut self, thread: usize) -> Moment {
+        let (service, thread_slot) = self.threads[thread].traced_by.expect("a service's thread");
+        let time = self.tick(self.services[service].provider.rate);
+        Moment {
+            thread,
+            service,
+            thread_slot,
+            time,
+        }
+    }
+
+    /// Ends the thread's slices and its async span.
+    pub(super) fn end_user_work(&mut self, thread: usize) {
+        while !self.threads[thread].user_slices.is_empty() {
+            let at = self.next_moment(thread);
+            self.close_slice(at);
+        }
+        if self.threads[thread].async_span.is_some() {
+            let at = self.next_moment(thread);
+            self.toggle_async_span(at);
+        }
+    }
+
+    pub(super) fn open_slice(&mut self, at: Moment, form: Form) {
+        let (service, thread) = (&mut self.services[at.service], &mut self.threads[at.thread]);
+        let (label, name) = service.slices[self.rng.skewed_index(service.slices.len())];
+        if form == Form::BeginEnd {
+            service.event(EventKind::Begin, at.time.ticks, at.thread_slot, label);
+        }
+        thread.user_slices.push(UserSlice {
+            label,
+            start_ticks: at.time.ticks,
+            form,
+        });
+        self.tally.open(&mut thread.slices, name, at.time.ns);
+    }
+
+    pub(super) fn report_counters(&mut self) {
+        let reported = &mut self.tally.truth.counters;
+        for service in &self.services {
+            for counter in service.counters.iter().filter(|counter| counter.count > 0) {
+                reported.extend(counter.series.iter().map(|&(argument, sum)| CounterSeries {
+                    pid: service.pid,
+                    name: service.provider.text(counter.label[1]).to_owned(),
+                    id: counter.id,
+                    argument: service.provider.text(argument).to_owned(),
+                    count: counter.count,
+                    sum,
+                }));
+            }
+        }
+        reported.sort_by_key(|it| (it.pid, it.name.clone(), it.id, it.argument.clone()));
+    }
+
+    /// Opens a slice, or now and then two completes that share their start.
+    fn open_slices(&mut self, at: Moment) {
+        if self.rng.percent(BEGIN_END_PERCENT) {
+            return self.open_slice(at, Form::BeginEnd);
+        }
+        self.open_slice(at, Form::Complete);
+        if self.rng.percent(SHARED_EDGE_PERCENT) {
+            self.open_slice(at, Form::Complete);
+        }
+    }
+
+    /// Closes a slice, or now and then two completes that share their end.
+    fn close_slices(&mut self, at: Moment) {
+        // Two that shared both edges would leave it open which one is the parent.
+        let may_share_end = matches!(
+            &self.threads[at.thread].user_slices[..],
+            [.., parent, child] if [parent.form, child.form] == [Form::Complete; 2]
+                && parent.start_ticks != child.start_ticks
+        );
+        self.close_slice(at);
+        if may_share_end && self.rng.percent(SHARED_EDGE_PERCENT) {
+            self.close_slice(at);
+        }
+    }
+
+    fn close_slice(&mut self, at: Moment) {
+        let (service, thread) = (&mut self.services[at.service], &mut self.threads[at.thread]);
+        let slice = thread.user_slices.pop().expect("a slice is open");
+        self.tally.close(&mut thread.slices, at.time.ns);
+        let complete = EventKind::Complete(at.time.ticks);
+        if slice.form == Form::BeginEnd {
+            service.event(EventKind::End, at.time.ticks, at.thread_slot, slice.label);
+        } else if self.rng.bool() {
+            service.event(complete, slice.start_ticks, at.thread_slot, slice.label);
+        } else {
+            let [size_key, mode_key, modes @ ..] = service.provider.slots(service.argument_texts);
+            service
+                .event(complete, slice.start_ticks, at.thread_slot, slice.label)
+                .arg(size_key, self.rng.u32(..100_000))
+                .arg(mode_key, StringRef::Index(*self.rng.pick(&modes)));
+        }
+    }
+
+    fn instant(&mut self, at: Moment) {
+        let service = &mut self.services[at.service];
+        let label = *self.rng.pick(&service.instants);
+        let scope = *self
+            .rng
+            .pick(&[Scope::Thread, Scope::Thread, Scope::Process, Scope::Global]);
+        service.event(
+            EventKind::ScopedInstant(scope),
+            at.time.ticks,
+            at.thread_slot,
+            label,
+        );
+        self.tally.truth.counts.instants += 1;
+    }
+
+    /// The first series is an integer, and the second, if any, a double.
+    fn counter(&mut self, at: Moment) {
+        let service = &mut self.services[at.service];
+        let index = self.rng.index(service.counters.len());
+        let (counter, provider) = (&mut service.counters[index], &mut service.provider);
+        let [category, name] = provider.slots(counter.label);
+        for &(key, _) in &counter.series {
+            // Defined now, because a string record cannot interrupt the event.
+            provider.slot(key);
+        }
+        let kind = EventKind::Counter(counter.id);
+        provider
+            .encoder
+            .event(kind, at.time.ticks, at.thread_slot, category, name);
+        for (position, (key, sum)) in counter.series.iter_mut().enumerate() {
+            let (key, number) = (provider.slot(*key), self.rng.i32(-1000..1_000_000));
+            if position == 0 {
+                provider.encoder.arg(key, number);
+                *sum += f64::from(number);
+            } else {
+                let quarters = f64::from(number) / 4.0;
+                provider.encoder.arg(key, quarters);
+                *sum += quarters;
+            }
+        }
+        counter.count += 1;
+        self.tally.truth.counts.counters += 1;
+    }
+
+    fn toggle_async_span(&mut self, at: Moment) {
+        let service = &mut self.services[at.service];
+        let open_span = &mut self.threads[at.thread].async_span;
+        if let Some(AsyncSpan { label, id }) = open_span.take() {
+            service.event(
+                EventKind::AsyncEnd(id),
+                at.time.ticks,
+                at.thread_slot,
+                label,
+            );
+        } else {
+            self.tally.truth.counts.async_spans += 1;
+            let (label, id) = (
+                *self.rng.pick(&service.spans),
+                self.tally.truth.counts.async_spans,
+            );
+            service.event(
+                EventKind::AsyncBegin(id),
+                at.time.ticks,
+                at.thread_slot,
+                label,
+            );
+            *open_span = Some(AsyncSpan { label, id });
+        }
+    }
+}
