@@ -40,7 +40,7 @@ pub const REPETITIVE: Walk = Walk {
 
 /// About 10 million distinct stacks in 500 MB.
 pub const DIVERSE: Walk = Walk {
-    possible_stacks: 1 << 32,
+    possible_stacks: 1 << 44,
     least_unwind: 6,
     name_slots: 3650,
 };

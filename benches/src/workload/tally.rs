@@ -12,15 +12,16 @@ pub struct NameId(u32);
 #[derive(Default)]
 pub struct SliceStack(Vec<OpenSlice>);
 
-struct OpenSlice {
-    name: NameId,
-    start_ns: u64,
+#[derive(Clone, Copy)]
+pub struct OpenSlice {
+    pub name: NameId,
+    pub start_ns: u64,
     children_ns: u64,
 }
 
 impl SliceStack {
-    pub fn innermost(&self) -> Option<NameId> {
-        self.0.last().map(|slice| slice.name)
+    pub fn innermost(&self) -> Option<OpenSlice> {
+        self.0.last().copied()
     }
 }
 

@@ -8,7 +8,7 @@ use super::user::{Form, Moment};
 use super::{CPUS, Machine};
 use crate::encoder::EventKind;
 use crate::workload::random::Draw;
-use crate::workload::tally::NameId;
+use crate::workload::tally::OpenSlice;
 
 const MAX_IN_PROGRESS: usize = 16;
 const STEP_PERCENT: u32 = 30;
@@ -28,8 +28,7 @@ struct Flow {
     /// An index into `FLOW_NAMES`.
     name: usize,
     /// Where its latest event was.
-    thread: usize,
-    slice: NameId,
+    slice: OpenSlice,
 }
 
 impl Flows {
@@ -44,8 +43,10 @@ impl Machine {
         let index = self.rng.index(MAX_IN_PROGRESS);
         match self.flows.in_progress.get(index) {
             None => self.begin_flow(at),
-            // On the same thread the arrow could lead from a slice to itself.
-            Some(flow) if flow.thread == at.thread => self.open_slice(at, Form::Complete),
+            // Perfetto turns an arrow around if its target slice started before its source.
+            Some(flow) if flow.slice.start_ns >= self.enclosing_slice(at).start_ns => {
+                self.open_slice(at, Form::Complete)
+            }
             Some(_) => {
                 let flow = self.flows.in_progress.swap_remove(index);
                 if self.rng.percent(STEP_PERCENT) {
@@ -81,37 +82,32 @@ impl Machine {
         });
         let name = self.rng.index(FLOW_NAMES.len());
         let slice = self.write_flow(at, EventKind::FlowBegin(id), name);
-        self.flows.in_progress.push(Flow {
-            id,
-            name,
-            thread: at.thread,
-            slice,
-        });
+        self.flows.in_progress.push(Flow { id, name, slice });
     }
 
     fn step_flow(&mut self, at: Moment, flow: Flow) {
         let slice = self.write_flow(at, EventKind::FlowStep(flow.id), flow.name);
-        self.tally.arrow(flow.slice, slice);
-        self.flows.in_progress.push(Flow {
-            thread: at.thread,
-            slice,
-            ..flow
-        });
+        self.tally.arrow(flow.slice.name, slice.name);
+        self.flows.in_progress.push(Flow { slice, ..flow });
     }
 
     fn end_flow(&mut self, at: Moment, flow: &Flow) {
         let renamed = self.rng.percent(RENAMED_END_PERCENT);
         let name = (flow.name + usize::from(renamed)) % FLOW_NAMES.len();
         let slice = self.write_flow(at, EventKind::FlowEnd(flow.id), name);
-        self.tally.arrow(flow.slice, slice);
+        self.tally.arrow(flow.slice.name, slice.name);
         self.flows.free_id = Some(flow.id);
     }
 
-    /// Returns the name of the slice that the event attaches to.
-    fn write_flow(&mut self, at: Moment, kind: EventKind, name: usize) -> NameId {
+    /// Returns the slice that the event attaches to.
+    fn write_flow(&mut self, at: Moment, kind: EventKind, name: usize) -> OpenSlice {
         let service = &mut self.services[at.service];
         service.event(kind, at.time.ticks, at.thread_slot, service.flows[name]);
         self.tally.truth.counts.flow_events += 1;
+        self.enclosing_slice(at)
+    }
+
+    fn enclosing_slice(&self, at: Moment) -> OpenSlice {
         self.threads[at.thread]
             .slices
             .innermost()

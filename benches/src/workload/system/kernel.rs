@@ -115,6 +115,7 @@ impl Machine {
         let start_ns = self.write_syscall(EventKind::Begin, thread, call);
         let thread = &mut self.threads[thread];
         thread.syscall = Some(call);
+        thread.can_hold_flow = false;
         self.tally
             .open(&mut thread.slices, self.kernel.syscalls[call].1, start_ns);
     }
@@ -177,6 +178,7 @@ impl Machine {
         self.tally
             .open(&mut thread.slices, self.kernel.message_name, time.ns);
         self.tally.close(&mut thread.slices, time.ns);
+        thread.can_hold_flow = false;
         self.tally.truth.counts.flow_events += 1;
     }
 }

@@ -32,10 +32,13 @@ use threads::Thread;
 const CPUS: usize = 8;
 const DEFAULT_THREADS: u64 = 950;
 const CHUNK_BYTES: u64 = 1 << 20;
-const STEP_NS: std::ops::Range<u64> = 100..2500;
+
+/// The least step also exceeds the tens of nanoseconds by which Perfetto's approximate conversion
+/// shifts one tick rate against another.
+const STEP_NS: std::ops::Range<u64> = 250..2500;
 
 /// Set so that the kernel writes about half of the bytes.
-const USER_STEP_PERCENT: u32 = 90;
+const USER_STEP_PERCENT: u32 = 88;
 
 /// Roughly what it takes to schedule a thread and end one slice, flow or span on it.
 const CLOSING_BYTES: usize = 64;

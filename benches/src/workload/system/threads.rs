@@ -53,6 +53,10 @@ pub struct Thread {
     /// The call in progress, which is always the innermost slice.
     pub syscall: Option<usize>,
     pub async_span: Option<AsyncSpan>,
+    /// Whether the innermost slice is a user slice with no child or instant in it yet. Perfetto
+    /// attaches a flow to the last complete or instant that started, even one that is over, so only
+    /// here do all readers agree on a flow's slice.
+    pub can_hold_flow: bool,
 }
 
 impl Thread {
@@ -163,6 +167,7 @@ impl Machine {
             user_slices: Vec::new(),
             syscall: None,
             async_span: None,
+            can_hold_flow: false,
         });
     }
 

@@ -45,7 +45,7 @@ impl Machine {
             0..3 => self.counter(at),
             3..6 => self.instant(at),
             6..8 => self.toggle_async_span(at),
-            8..13 if depth > 0 => self.flow_event(at),
+            8..19 if self.threads[thread].can_hold_flow => self.flow_event(at),
             _ if self.rng.index(MAX_DEPTH) < depth => self.close_slices(at),
             _ => self.open_slices(at),
         }
@@ -85,6 +85,7 @@ impl Machine {
             start_ticks: at.time.ticks,
             form,
         });
+        thread.can_hold_flow = true;
         self.tally.open(&mut thread.slices, name, at.time.ns);
     }
 
@@ -133,6 +134,7 @@ impl Machine {
     fn close_slice(&mut self, at: Moment) {
         let (service, thread) = (&mut self.services[at.service], &mut self.threads[at.thread]);
         let slice = thread.user_slices.pop().expect("a slice is open");
+        thread.can_hold_flow = false;
         self.tally.close(&mut thread.slices, at.time.ns);
         let complete = EventKind::Complete(at.time.ticks);
         if slice.form == Form::BeginEnd {
@@ -160,6 +162,7 @@ impl Machine {
             at.thread_slot,
             label,
         );
+        self.threads[at.thread].can_hold_flow = false;
         self.tally.truth.counts.instants += 1;
     }
 
