@@ -108,9 +108,7 @@ fn scheduler_and_profiler() {
 
 #[test]
 fn large_records_use_the_wide_size_field() {
-    let bytes = Encoder::new()
-        .large_blob_attachment(1, 2, &[0; 8 << 16])
-        .to_vec();
+    let bytes = Encoder::new().large_blob_attachment(1, 2, &[0; 8 << 16]).to_vec();
     assert_eq!(bytes[..8], 0x0000_0100_0010_003f_u64.to_le_bytes());
 }
 

@@ -35,11 +35,7 @@ fn sizes_are_close_and_records_are_counted() {
             let (bytes, truth) = trace(shape, size, size);
             assert_eq!(truth.bytes, bytes.len() as u64);
             assert_eq!(truth.records, count_records(&bytes));
-            assert!(
-                truth.bytes.abs_diff(size) < 4000 + size / 50,
-                "{shape}: {}",
-                truth.bytes
-            );
+            assert!(truth.bytes.abs_diff(size) < 4000 + size / 50, "{shape}: {}", truth.bytes);
         }
     }
 }
@@ -65,38 +61,18 @@ fn any_thread_count_works() {
             let (_, truth) = trace(shape.with_threads(threads), 1, 200_000);
             let named = truth.threads.values().filter(|thread| !thread.idle).count();
             // A profile names only the threads it happened to sample.
-            assert!(
-                named == threads || shape == Shape::Profile && named < threads,
-                "{shape}"
-            );
+            assert!(named == threads || shape == Shape::Profile && named < threads, "{shape}");
         }
     }
 }
 
 #[test]
 fn a_system_trace_has_every_kind_of_event() {
-    let (
-        _,
-        Truth {
-            counts, threads, ..
-        },
-    ) = trace(Shape::System, 1, 1_000_000);
-    for count in [
-        counts.instants,
-        counts.counters,
-        counts.async_spans,
-        counts.flow_arrows,
-    ] {
+    let (_, Truth { counts, threads, .. }) = trace(Shape::System, 1, 1_000_000);
+    for count in [counts.instants, counts.counters, counts.async_spans, counts.flow_arrows] {
         assert!(count > 100);
     }
     // Each cpu's first switch ends a run that has no start.
-    assert_eq!(
-        threads.values().map(|thread| thread.runs).sum::<u64>(),
-        counts.switches - 8
-    );
-    assert!(
-        threads
-            .iter()
-            .any(|(&tid, thread)| tid > 1 << 32 && !thread.idle)
-    );
+    assert_eq!(threads.values().map(|thread| thread.runs).sum::<u64>(), counts.switches - 8);
+    assert!(threads.iter().any(|(&tid, thread)| tid > 1 << 32 && !thread.idle));
 }

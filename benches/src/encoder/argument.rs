@@ -68,9 +68,7 @@ impl Encoder {
         name: impl Into<StringRef<'a>>,
         value: impl Into<Value<'a>>,
     ) -> &mut Self {
-        let mut list = self
-            .arguments
-            .expect("the latest record takes no arguments");
+        let mut list = self.arguments.expect("the latest record takes no arguments");
         let tail_bytes = self.len() - list.end;
         self.append_argument(name.into(), value.into());
         // A tail word or a payload belongs after the arguments.
@@ -78,12 +76,7 @@ impl Encoder {
         list.end = self.len() - tail_bytes;
         list.count += 1;
         let first_bit = list.count_first_bit;
-        self.set_field(
-            list.count_word_at,
-            first_bit,
-            first_bit + 3,
-            list.count.into(),
-        );
+        self.set_field(list.count_word_at, first_bit, first_bit + 3, list.count.into());
         self.arguments = Some(list);
         self.seal()
     }

@@ -79,12 +79,8 @@ impl Encoder {
             | field(24, 31, thread.header_bits())
             | field(32, 47, category.header_bits())
             | field(48, 63, name.header_bits());
-        self.header(RecordType::Event, fields)
-            .word(time)
-            .inline_thread(thread);
-        self.inline_string(category)
-            .inline_string(name)
-            .argument_list(0, 20);
+        self.header(RecordType::Event, fields).word(time).inline_thread(thread);
+        self.inline_string(category).inline_string(name).argument_list(0, 20);
         if let Some(tail) = tail {
             self.word(tail);
         }
@@ -132,13 +128,7 @@ impl Encoder {
         category: impl Into<StringRef<'a>>,
         name: impl Into<StringRef<'a>>,
     ) -> &mut Self {
-        self.event(
-            EventKind::Complete(time.end),
-            time.start,
-            thread,
-            category,
-            name,
-        )
+        self.event(EventKind::Complete(time.end), time.start, thread, category, name)
     }
 
     /// A log message.
@@ -150,10 +140,6 @@ impl Encoder {
     ) -> &mut Self {
         let (thread, message) = (thread.into(), message.as_ref());
         let fields = field(16, 30, message.len() as u64) | field(32, 39, thread.header_bits());
-        self.header(RecordType::Log, fields)
-            .word(time)
-            .inline_thread(thread)
-            .padded(message)
-            .seal()
+        self.header(RecordType::Log, fields).word(time).inline_thread(thread).padded(message).seal()
     }
 }

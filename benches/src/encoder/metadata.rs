@@ -11,9 +11,7 @@ impl Encoder {
     /// Names a provider, empties its tables and selects it.
     pub fn provider_info(&mut self, id: u32, name: impl AsRef<[u8]>) -> &mut Self {
         let name = name.as_ref();
-        self.metadata(1, field(20, 51, id) | field(52, 59, name.len() as u64))
-            .padded(name)
-            .seal()
+        self.metadata(1, field(20, 51, id) | field(52, 59, name.len() as u64)).padded(name).seal()
     }
 
     /// Selects the provider of the records that follow.
@@ -23,15 +21,12 @@ impl Encoder {
 
     /// Reports on a provider without selecting it. Event 0 says that its buffer filled.
     pub fn provider_event(&mut self, id: u32, event: u8) -> &mut Self {
-        self.metadata(3, field(20, 51, id) | field(52, 55, event))
-            .seal()
+        self.metadata(3, field(20, 51, id) | field(52, 55, event)).seal()
     }
 
     /// Sets the selected provider's tick rate.
     pub fn initialization(&mut self, ticks_per_second: u64) -> &mut Self {
-        self.header(RecordType::Initialization, 0)
-            .word(ticks_per_second)
-            .seal()
+        self.header(RecordType::Initialization, 0).word(ticks_per_second).seal()
     }
 
     /// Fills a slot of the string table.
@@ -43,10 +38,7 @@ impl Encoder {
 
     /// Fills a slot of the thread table.
     pub fn thread(&mut self, index: u8, pid: u64, tid: u64) -> &mut Self {
-        self.header(RecordType::Thread, field(16, 23, index))
-            .word(pid)
-            .word(tid)
-            .seal()
+        self.header(RecordType::Thread, field(16, 23, index)).word(pid).word(tid).seal()
     }
 
     fn metadata(&mut self, subtype: u8, fields: u64) -> &mut Self {

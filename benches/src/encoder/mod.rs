@@ -123,11 +123,7 @@ impl Encoder {
     /// Makes the latest record end where the buffer does.
     fn seal(&mut self) -> &mut Self {
         let header = self.word_at(self.header_at);
-        let last_bit = if header & 0xf == RecordType::Large as u64 {
-            35
-        } else {
-            15
-        };
+        let last_bit = if header & 0xf == RecordType::Large as u64 { 35 } else { 15 };
         let size = ((self.len() - self.header_at) / WORD_BYTES) as u64;
         self.set_field(self.header_at, 4, last_bit, size);
         self
@@ -141,8 +137,7 @@ impl Encoder {
     fn padded(&mut self, bytes: &[u8]) -> &mut Self {
         if !bytes.is_empty() {
             self.bytes.extend_from_slice(bytes);
-            self.bytes
-                .resize(self.len().next_multiple_of(WORD_BYTES), 0);
+            self.bytes.resize(self.len().next_multiple_of(WORD_BYTES), 0);
         }
         self
     }
@@ -159,11 +154,7 @@ impl Encoder {
     }
 
     fn word_at(&self, offset: usize) -> u64 {
-        u64::from_le_bytes(
-            *self.bytes[offset..]
-                .first_chunk()
-                .expect("a word was written here"),
-        )
+        u64::from_le_bytes(*self.bytes[offset..].first_chunk().expect("a word was written here"))
     }
 
     fn set_field(&mut self, offset: usize, first_bit: u32, last_bit: u32, value: u64) {

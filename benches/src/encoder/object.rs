@@ -36,9 +36,7 @@ impl Encoder {
     ) -> &mut Self {
         let name = name.into();
         let fields = field(16, 23, object_type.0) | field(24, 39, name.header_bits());
-        self.header(RecordType::KernelObject, fields)
-            .word(koid)
-            .inline_string(name);
+        self.header(RecordType::KernelObject, fields).word(koid).inline_string(name);
         self.argument_list(0, 40).seal()
     }
 
@@ -54,8 +52,7 @@ impl Encoder {
         tid: u64,
         name: impl Into<StringRef<'a>>,
     ) -> &mut Self {
-        self.kernel_object(ObjectType::THREAD, tid, name)
-            .arg("process", Value::Koid(pid))
+        self.kernel_object(ObjectType::THREAD, tid, name).arg("process", Value::Koid(pid))
     }
 
     /// Names an address in `owner`'s process. An inline owner writes only its pid. Takes arguments.
@@ -67,8 +64,7 @@ impl Encoder {
     ) -> &mut Self {
         let (owner, name) = (owner.into(), name.into());
         let fields = field(16, 23, owner.header_bits()) | field(24, 39, name.header_bits());
-        self.header(RecordType::UserspaceObject, fields)
-            .word(pointer);
+        self.header(RecordType::UserspaceObject, fields).word(pointer);
         if let ThreadRef::Inline { pid, .. } = owner {
             self.word(pid);
         }
@@ -86,10 +82,7 @@ impl Encoder {
         let fields = field(16, 31, name.header_bits())
             | field(32, 46, payload.len() as u64)
             | field(48, 55, kind.0);
-        self.header(RecordType::Blob, fields)
-            .inline_string(name)
-            .padded(payload)
-            .seal()
+        self.header(RecordType::Blob, fields).inline_string(name).padded(payload).seal()
     }
 
     /// A large blob of format 0, which has a time and a thread. Takes arguments.
@@ -102,12 +95,7 @@ impl Encoder {
         payload: &[u8],
     ) -> &mut Self {
         let thread = thread.into();
-        self.large_blob_start(
-            0,
-            field(36, 43, thread.header_bits()),
-            category.into(),
-            name.into(),
-        );
+        self.large_blob_start(0, field(36, 43, thread.header_bits()), category.into(), name.into());
         self.word(time).inline_thread(thread).argument_list(1, 32);
         self.word(payload.len() as u64).padded(payload).seal()
     }

@@ -18,10 +18,7 @@ impl Encoder {
         let fields = field(28, 43, module_id)
             | field(44, 51, name.len() as u64)
             | field(52, 59, build_id.len() as u64);
-        self.profiler(0, fields, time, thread.into())
-            .padded(name)
-            .padded(build_id)
-            .seal()
+        self.profiler(0, fields, time, thread.into()).padded(name).padded(build_id).seal()
     }
 
     /// Maps part of a module at `addresses`. `flags` are ELF's: 1 execute, 2 write, 4 read.
@@ -34,14 +31,8 @@ impl Encoder {
         addresses: Range<u64>,
         module_relative_address: u64,
     ) -> &mut Self {
-        self.profiler(
-            1,
-            field(28, 43, module_id) | field(44, 46, flags),
-            time,
-            thread.into(),
-        );
-        self.word(addresses.start)
-            .word(addresses.end.wrapping_sub(addresses.start));
+        self.profiler(1, field(28, 43, module_id) | field(44, 46, flags), time, thread.into());
+        self.word(addresses.start).word(addresses.end.wrapping_sub(addresses.start));
         self.word(module_relative_address).seal()
     }
 
@@ -58,8 +49,6 @@ impl Encoder {
 
     fn profiler(&mut self, subtype: u8, fields: u64, time: u64, thread: ThreadRef) -> &mut Self {
         let fields = fields | field(16, 19, subtype) | field(20, 27, thread.header_bits());
-        self.header(RecordType::Profiler, fields)
-            .word(time)
-            .inline_thread(thread)
+        self.header(RecordType::Profiler, fields).word(time).inline_thread(thread)
     }
 }

@@ -18,10 +18,7 @@ impl<'a> StringRef<'a> {
             Self::Inline([]) => (0, 0),
             Self::Inline(bytes) => (INLINE_STRING_FLAG, bytes.len() as u64),
         };
-        assert!(
-            value < INLINE_STRING_FLAG,
-            "{value} does not fit in a string reference"
-        );
+        assert!(value < INLINE_STRING_FLAG, "{value} does not fit in a string reference");
         flag | value
     }
 

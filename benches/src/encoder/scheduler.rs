@@ -37,9 +37,7 @@ impl Encoder {
             | field(44, 51, outgoing.1)
             | field(52, 59, incoming.1);
         self.scheduler(0, fields, time);
-        self.inline_thread(outgoing_thread)
-            .inline_thread(incoming_thread)
-            .seal()
+        self.inline_thread(outgoing_thread).inline_thread(incoming_thread).seal()
     }
 
     /// A context switch. Takes arguments, usually `outgoing_weight` and `incoming_weight`.
@@ -51,27 +49,16 @@ impl Encoder {
         outgoing_tid: u64,
         incoming_tid: u64,
     ) -> &mut Self {
-        self.scheduler(
-            1,
-            field(20, 35, cpu) | field(36, 39, outgoing_state as u8),
-            time,
-        );
-        self.word(outgoing_tid)
-            .word(incoming_tid)
-            .argument_list(0, 16)
-            .seal()
+        self.scheduler(1, field(20, 35, cpu) | field(36, 39, outgoing_state as u8), time);
+        self.word(outgoing_tid).word(incoming_tid).argument_list(0, 16).seal()
     }
 
     /// A wakeup. Takes arguments, usually `weight` and `waker`.
     pub fn wakeup(&mut self, time: u64, cpu: u16, tid: u64) -> &mut Self {
-        self.scheduler(2, field(20, 35, cpu), time)
-            .word(tid)
-            .argument_list(0, 16)
-            .seal()
+        self.scheduler(2, field(20, 35, cpu), time).word(tid).argument_list(0, 16).seal()
     }
 
     fn scheduler(&mut self, subtype: u8, fields: u64, time: u64) -> &mut Self {
-        self.header(RecordType::Scheduler, field(60, 63, subtype) | fields)
-            .word(time)
+        self.header(RecordType::Scheduler, field(60, 63, subtype) | fields).word(time)
     }
 }

@@ -32,18 +32,10 @@ pub struct Walk {
 }
 
 /// About 100,000 distinct stacks in 500 MB.
-pub const REPETITIVE: Walk = Walk {
-    possible_stacks: 200_000,
-    least_unwind: 1,
-    name_slots: 3000,
-};
+pub const REPETITIVE: Walk = Walk { possible_stacks: 200_000, least_unwind: 1, name_slots: 3000 };
 
 /// About 10 million distinct stacks in 500 MB.
-pub const DIVERSE: Walk = Walk {
-    possible_stacks: 1 << 44,
-    least_unwind: 6,
-    name_slots: 3650,
-};
+pub const DIVERSE: Walk = Walk { possible_stacks: 1 << 44, least_unwind: 6, name_slots: 3650 };
 
 pub fn generate(
     walk: &Walk,
@@ -116,22 +108,13 @@ struct Recorder {
 impl Recorder {
     fn new(name_slots: usize, rng: &mut Rng) -> Self {
         let (mut encoder, mut tally) = (Encoder::new(), Tally::new());
-        encoder
-            .magic()
-            .provider_info(1, "call tracer")
-            .initialization(NS_PER_SECOND);
-        encoder
-            .string(CATEGORY_SLOT, "function")
-            .process_name(PID, PROCESS_NAME);
+        encoder.magic().provider_info(1, "call tracer").initialization(NS_PER_SECOND);
+        encoder.string(CATEGORY_SLOT, "function").process_name(PID, PROCESS_NAME);
         tally.name_process(PID, PROCESS_NAME);
         let functions = Vocabulary::new()
             .functions(rng, FUNCTIONS)
             .into_iter()
-            .map(|name| Function {
-                id: tally.intern(&name),
-                name,
-                slot: None,
-            })
+            .map(|name| Function { id: tally.intern(&name), name, slot: None })
             .collect();
         Self {
             encoder,
@@ -156,21 +139,12 @@ impl Recorder {
             }
             Err(_) => (PID, tid).into(),
         };
-        Thread {
-            reference,
-            entry,
-            frames: Vec::new(),
-            slices: SliceStack::default(),
-        }
+        Thread { reference, entry, frames: Vec::new(), slices: SliceStack::default() }
     }
 
     fn enter(&mut self, thread: &mut Thread, frame: Frame) {
         self.event(EventKind::Begin, thread.reference, frame.function);
-        self.tally.open(
-            &mut thread.slices,
-            self.functions[frame.function].id,
-            self.now_ns,
-        );
+        self.tally.open(&mut thread.slices, self.functions[frame.function].id, self.now_ns);
         thread.frames.push(frame);
     }
 
@@ -182,11 +156,8 @@ impl Recorder {
 
     fn event(&mut self, kind: EventKind, thread: ThreadRef, function: usize) {
         self.now_ns += self.rng.u64(5..400);
-        let slot = self.functions[function]
-            .slot
-            .unwrap_or_else(|| self.define(function));
-        self.encoder
-            .event(kind, self.now_ns, thread, CATEGORY_SLOT, slot);
+        let slot = self.functions[function].slot.unwrap_or_else(|| self.define(function));
+        self.encoder.event(kind, self.now_ns, thread, CATEGORY_SLOT, slot);
     }
 
     fn define(&mut self, function: usize) -> u16 {

@@ -38,30 +38,18 @@ pub enum Shape {
 
 impl Shape {
     /// Every shape.
-    pub const ALL: [Self; 5] = [
-        Self::System,
-        Self::Calls,
-        Self::Strings,
-        Self::Profile,
-        Self::Stacks,
-    ];
+    pub const ALL: [Self; 5] =
+        [Self::System, Self::Calls, Self::Strings, Self::Profile, Self::Stacks];
 
     /// This shape with another number of threads. Zero is taken as one.
     pub fn with_threads(self, threads: usize) -> Workload {
-        Workload {
-            shape: self,
-            threads: Some(threads.max(1)),
-        }
+        Workload { shape: self, threads: Some(threads.max(1)) }
     }
 }
 
 impl fmt::Display for Shape {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.pad(
-            self.to_possible_value()
-                .expect("no shape is hidden")
-                .get_name(),
-        )
+        formatter.pad(self.to_possible_value().expect("no shape is hidden").get_name())
     }
 }
 
@@ -74,10 +62,7 @@ pub struct Workload {
 
 impl From<Shape> for Workload {
     fn from(shape: Shape) -> Self {
-        Self {
-            shape,
-            threads: None,
-        }
+        Self { shape, threads: None }
     }
 }
 

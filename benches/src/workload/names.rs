@@ -37,11 +37,7 @@ pub struct Vocabulary {
 impl Vocabulary {
     pub fn new() -> Self {
         let words = |list: &'static str| list.split(' ').collect();
-        Self {
-            modules: words(MODULES),
-            nouns: words(NOUNS),
-            verbs: words(VERBS),
-        }
+        Self { modules: words(MODULES), nouns: words(NOUNS), verbs: words(VERBS) }
     }
 
     pub fn module(&self, rng: &mut Rng) -> &'static str {
@@ -79,9 +75,5 @@ impl Vocabulary {
 
 /// Gives one text in twelve an ending that is not plain ASCII.
 pub fn sometimes_awkward(rng: &mut Rng, text: String) -> String {
-    if rng.index(12) == 0 {
-        text + *rng.pick(&AWKWARD_ENDINGS)
-    } else {
-        text
-    }
+    if rng.index(12) == 0 { text + *rng.pick(&AWKWARD_ENDINGS) } else { text }
 }

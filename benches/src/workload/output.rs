@@ -16,12 +16,7 @@ pub struct Output<'a> {
 
 impl<'a> Output<'a> {
     pub fn new(writer: &'a mut dyn Write, target_bytes: u64) -> Self {
-        Self {
-            writer,
-            target_bytes,
-            bytes: 0,
-            records: 0,
-        }
+        Self { writer, target_bytes, bytes: 0, records: 0 }
     }
 
     pub fn target_bytes(&self) -> u64 {
@@ -42,19 +37,11 @@ impl<'a> Output<'a> {
     }
 
     pub fn drain_if_large(&mut self, encoder: &mut Encoder) -> io::Result<()> {
-        if encoder.len() >= WRITE_BYTES {
-            self.drain(encoder)
-        } else {
-            Ok(())
-        }
+        if encoder.len() >= WRITE_BYTES { self.drain(encoder) } else { Ok(()) }
     }
 
     pub fn finish(self, truth: Truth) -> io::Result<Truth> {
         self.writer.flush()?;
-        Ok(Truth {
-            bytes: self.bytes,
-            records: self.records,
-            ..truth
-        })
+        Ok(Truth { bytes: self.bytes, records: self.records, ..truth })
     }
 }

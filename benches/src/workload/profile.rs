@@ -33,11 +33,8 @@ const FUNCTION_BYTES: u64 = 0x140;
 const TEXT_START: u64 = 0x2_3000;
 const TEXT_END: u64 = TEXT_START + (FUNCTIONS / MODULES) as u64 * FUNCTION_BYTES;
 /// ELF flags and module-relative start and end: read-only data, code, and writable data.
-const SEGMENTS: [(u8, u64, u64); 3] = [
-    (4, 0, TEXT_START - 0x6c0),
-    (5, TEXT_START, TEXT_END),
-    (6, 0x8_0000, 0x8_4a10),
-];
+const SEGMENTS: [(u8, u64, u64); 3] =
+    [(4, 0, TEXT_START - 0x6c0), (5, TEXT_START, TEXT_END), (6, 0x8_0000, 0x8_4a10)];
 
 pub fn generate(threads: Option<usize>, rng: Rng, output: &mut Output) -> io::Result<Truth> {
     let mut profiler = Profiler::new(threads.unwrap_or(DEFAULT_THREADS), rng);
@@ -69,10 +66,7 @@ impl Location {
     }
 
     fn module_and_offset(self) -> (usize, u64) {
-        let (function, site) = (
-            self.0 / LOCATIONS_PER_FUNCTION,
-            self.0 % LOCATIONS_PER_FUNCTION,
-        );
+        let (function, site) = (self.0 / LOCATIONS_PER_FUNCTION, self.0 % LOCATIONS_PER_FUNCTION);
         let within_text = (function / MODULES) as u64 * FUNCTION_BYTES + 0x1c + site as u64 * 0x34;
         (function % MODULES, TEXT_START + within_text)
     }
@@ -95,9 +89,7 @@ struct Process {
 
 impl Process {
     fn module_name(&self, module: usize) -> &'static str {
-        module
-            .checked_sub(1)
-            .map_or(self.executable, |library| LIBRARIES[library])
+        module.checked_sub(1).map_or(self.executable, |library| LIBRARIES[library])
     }
 }
 
@@ -178,31 +170,26 @@ impl Profiler {
         while self.addresses.len() + 1 < MAX_FRAMES
             && let Some((site, callee)) = self.program.call(&mut self.rng, frame)
         {
-            self.addresses
-                .push(visit(Location::new(frame.function, site)));
+            self.addresses.push(visit(Location::new(frame.function, site)));
             frame = callee;
         }
         let leaf = Location::new(frame.function, MAX_CALL_SITES);
         self.addresses.push(visit(leaf));
         process.hits[leaf.0].samples.self_samples += 1;
         self.addresses.reverse();
-        self.encoder
-            .backtrace(time.ticks, (process.pid, thread.tid), &self.addresses);
+        self.encoder.backtrace(time.ticks, (process.pid, thread.tid), &self.addresses);
     }
 
     fn introduce(&mut self, index: usize) {
         let thread = &mut self.threads[index];
-        let Process {
-            pid, executable, ..
-        } = self.processes[thread.process];
+        let Process { pid, executable, .. } = self.processes[thread.process];
         if !self.tally.truth.processes.contains_key(&pid) {
             let name = format!("{executable}.cm");
             self.encoder.process_name(pid, &name);
             self.tally.name_process(pid, &name);
         }
         let name = format!("{executable} loop {index}");
-        self.encoder
-            .kernel_object(ObjectType::THREAD, thread.tid, &name);
+        self.encoder.kernel_object(ObjectType::THREAD, thread.tid, &name);
         self.tally.name_thread(pid, thread.tid, &name);
         thread.named = true;
     }
@@ -219,8 +206,7 @@ impl Profiler {
                 let name = process.module_name(module);
                 self.encoder.module(time, owner, id, name, &build_id(name));
                 for (flags, start, end) in SEGMENTS {
-                    self.encoder
-                        .mapping(time, owner, id, flags, base + start..base + end, start);
+                    self.encoder.mapping(time, owner, id, flags, base + start..base + end, start);
                 }
                 id += 1;
             }
@@ -246,9 +232,7 @@ impl Profiler {
 
 /// Depends only on the name, so a library has the same id in every process.
 fn build_id(module_name: &str) -> [u8; 20] {
-    let seed = module_name
-        .bytes()
-        .fold(0_u64, |seed, byte| seed.rotate_left(7) ^ u64::from(byte));
+    let seed = module_name.bytes().fold(0_u64, |seed, byte| seed.rotate_left(7) ^ u64::from(byte));
     let mut rng = Rng::with_seed(seed);
     std::array::from_fn(|_| rng.u8(..))
 }

@@ -34,19 +34,12 @@ pub struct Frame {
 
 impl Program {
     pub fn new(rng: &mut Rng) -> Self {
-        Self {
-            functions: (0..FUNCTIONS)
-                .map(|function| call_sites(rng, function))
-                .collect(),
-        }
+        Self { functions: (0..FUNCTIONS).map(|function| call_sites(rng, function)).collect() }
     }
 
     /// The outermost frame of one of `threads` threads that have at most `stacks` between them.
     pub fn entry(&self, thread: usize, threads: usize, stacks: u64) -> Frame {
-        Frame {
-            function: thread * FUNCTIONS / threads,
-            allowance: stacks / threads as u64,
-        }
+        Frame { function: thread * FUNCTIONS / threads, allowance: stacks / threads as u64 }
     }
 
     /// Takes one of the caller's call sites. Returns its index and the new frame, unless at a leaf.
@@ -60,13 +53,7 @@ impl Program {
         })?;
         let site = &sites[index];
         let allowance = (caller.allowance * site.share / WHOLE).checked_sub(1)?;
-        Some((
-            index,
-            Frame {
-                function: site.callee,
-                allowance,
-            },
-        ))
+        Some((index, Frame { function: site.callee, allowance }))
     }
 }
 
@@ -76,16 +63,8 @@ fn call_sites(rng: &mut Rng, function: usize) -> Vec<CallSite> {
     // The first thread's entry leads into a recursion while the allowance is still large, so some
     // stacks are very deep whatever the seed.
     if function == 1 || rng.percent(RECURSIVE_PERCENT) {
-        let share = if function == 1 {
-            WHOLE - 6
-        } else {
-            WHOLE - rng.u64(12..64)
-        };
-        let site = |callee, share| CallSite {
-            callee,
-            share,
-            weight: share as u32,
-        };
+        let share = if function == 1 { WHOLE - 6 } else { WHOLE - rng.u64(12..64) };
+        let site = |callee, share| CallSite { callee, share, weight: share as u32 };
         return vec![site(function, share), site(next, WHOLE - share)];
     }
     let count = rng.index(MAX_CALL_SITES) + 1;
@@ -93,23 +72,11 @@ fn call_sites(rng: &mut Rng, function: usize) -> Vec<CallSite> {
     (0..count)
         .map(|index| {
             let last = index + 1 == count;
-            let share = if last {
-                unshared
-            } else {
-                unshared * rng.u64(30..80) / 100
-            };
+            let share = if last { unshared } else { unshared * rng.u64(30..80) / 100 };
             unshared -= share;
-            let callee = if index == 0 {
-                next
-            } else {
-                rng.index(FUNCTIONS)
-            };
+            let callee = if index == 0 { next } else { rng.index(FUNCTIONS) };
             let heat = if rng.percent(25) { 3 } else { 1 };
-            CallSite {
-                callee,
-                share,
-                weight: share as u32 * heat,
-            }
+            CallSite { callee, share, weight: share as u32 * heat }
         })
         .collect()
 }

@@ -20,16 +20,8 @@ const MAX_DEPTH: usize = 12;
 const TYPICAL_RECORD_BYTES: usize = 130;
 
 /// No record repeats a name, because readers differ on what that means.
-const ARGUMENT_NAMES: [&str; 8] = [
-    "id",
-    "path",
-    "status",
-    "request_url",
-    "byte_count",
-    "détail",
-    "reason",
-    "queue \"depth\"",
-];
+const ARGUMENT_NAMES: [&str; 8] =
+    ["id", "path", "status", "request_url", "byte_count", "détail", "reason", "queue \"depth\""];
 
 pub fn generate(threads: Option<usize>, rng: Rng, output: &mut Output) -> io::Result<Truth> {
     let mut producer = Producer::new(rng);
@@ -89,11 +81,7 @@ impl Producer {
             .map(|name| {
                 let name = sometimes_awkward(&mut rng, name);
                 let category = format!("app.{}", words.module(&mut rng));
-                Label {
-                    category,
-                    id: tally.intern(&name),
-                    name,
-                }
+                Label { category, id: tally.intern(&name), name }
             })
             .collect();
         let sentences = (0..SENTENCES)
@@ -102,14 +90,7 @@ impl Producer {
                 sometimes_awkward(&mut rng, sentence)
             })
             .collect();
-        Self {
-            encoder,
-            tally,
-            rng,
-            now_ns: UPTIME_NS,
-            labels,
-            sentences,
-        }
+        Self { encoder, tally, rng, now_ns: UPTIME_NS, labels, sentences }
     }
 
     fn spawn(&mut self, index: usize) -> Thread {
@@ -124,11 +105,7 @@ impl Producer {
         let name = format!("tâche {index}");
         self.encoder.thread_name(pid, tid, &name);
         self.tally.name_thread(pid, tid, &name);
-        Thread {
-            ids: (pid, tid),
-            open: Vec::new(),
-            slices: SliceStack::default(),
-        }
+        Thread { ids: (pid, tid), open: Vec::new(), slices: SliceStack::default() }
     }
 
     fn advance(&mut self) -> u64 {
@@ -140,16 +117,14 @@ impl Producer {
     fn open(&mut self, thread: &mut Thread) {
         let (start, label) = (self.advance(), self.rng.skewed_index(NAMES));
         thread.open.push((label, start));
-        self.tally
-            .open(&mut thread.slices, self.labels[label].id, start);
+        self.tally.open(&mut thread.slices, self.labels[label].id, start);
     }
 
     fn close(&mut self, thread: &mut Thread) {
         let end = self.advance();
         let (label, start) = thread.open.pop().expect("a slice is open");
         let Label { category, name, .. } = &self.labels[label];
-        self.encoder
-            .complete(start..end, thread.ids, category, name);
+        self.encoder.complete(start..end, thread.ids, category, name);
         self.add_arguments();
         self.tally.close(&mut thread.slices, end);
     }
@@ -164,8 +139,7 @@ impl Producer {
 
     fn log(&mut self, thread: &Thread) {
         let time = self.advance();
-        self.encoder
-            .log(time, thread.ids, self.rng.pick(&self.sentences));
+        self.encoder.log(time, thread.ids, self.rng.pick(&self.sentences));
         self.tally.truth.counts.logs += 1;
     }
 

@@ -37,10 +37,7 @@ pub struct Tally {
 impl Tally {
     pub fn new() -> Self {
         Self {
-            truth: Truth {
-                start_ns: u64::MAX,
-                ..Truth::default()
-            },
+            truth: Truth { start_ns: u64::MAX, ..Truth::default() },
             ids: HashMap::new(),
             slices: Vec::new(),
             arrows: HashMap::new(),
@@ -60,14 +57,7 @@ impl Tally {
     }
 
     pub fn name_thread(&mut self, pid: u64, tid: u64, name: &str) {
-        self.truth.threads.insert(
-            tid,
-            Thread {
-                pid,
-                name: name.to_owned(),
-                ..Thread::default()
-            },
-        );
+        self.truth.threads.insert(tid, Thread { pid, name: name.to_owned(), ..Thread::default() });
     }
 
     /// Widens the trace's time range to include `ns`.
@@ -84,11 +74,7 @@ impl Tally {
     pub fn open(&mut self, stack: &mut SliceStack, name: NameId, start_ns: u64) {
         self.observe(start_ns);
         self.open_slices += 1;
-        stack.0.push(OpenSlice {
-            name,
-            start_ns,
-            children_ns: 0,
-        });
+        stack.0.push(OpenSlice { name, start_ns, children_ns: 0 });
     }
 
     pub fn close(&mut self, stack: &mut SliceStack, end_ns: u64) {
@@ -101,12 +87,7 @@ impl Tally {
         totals.count += 1;
         totals.duration_ns += duration_ns;
         totals.self_ns += duration_ns - slice.children_ns;
-        if !stack
-            .0
-            .iter()
-            .rev()
-            .any(|ancestor| ancestor.name == slice.name)
-        {
+        if !stack.0.iter().rev().any(|ancestor| ancestor.name == slice.name) {
             totals.total_ns += duration_ns;
         }
         if let Some(parent) = stack.0.last_mut() {
@@ -126,17 +107,9 @@ impl Tally {
         truth.start_ns = truth.start_ns.min(truth.end_ns);
         for ((source, target), count) in self.arrows {
             let [source, target] = [source, target].map(|id| self.slices[id.0 as usize].0.clone());
-            truth
-                .flow_arrows
-                .entry(source)
-                .or_default()
-                .insert(target, count);
+            truth.flow_arrows.entry(source).or_default().insert(target, count);
         }
-        truth.slices = self
-            .slices
-            .into_iter()
-            .filter(|(_, totals)| totals.count > 0)
-            .collect();
+        truth.slices = self.slices.into_iter().filter(|(_, totals)| totals.count > 0).collect();
         truth
     }
 }

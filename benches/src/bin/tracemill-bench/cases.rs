@@ -22,10 +22,7 @@ pub const CASES: &[Case] = &[
     case(System, "tracemill convert IN -o OUT.json"),
     case(System, "tracemill convert IN -o OUT.json.gz"),
     case(System, "tracemill convert IN -o OUT.json.zst"),
-    case(
-        System,
-        "tracemill convert IN -o /dev/null --to chrome --threads 1",
-    ),
+    case(System, "tracemill convert IN -o /dev/null --to chrome --threads 1"),
     case(System, "tracemill info IN"),
     case(System, CHROME).sized(10_000).within_milliseconds(10.0),
 ];
@@ -57,28 +54,16 @@ pub enum Target {
 }
 
 const fn case(shape: Shape, command: &'static str) -> Case {
-    Case {
-        shape,
-        command,
-        source: Source::File,
-        size_bytes: None,
-        target: None,
-    }
+    Case { shape, command, source: Source::File, size_bytes: None, target: None }
 }
 
 impl Case {
     const fn within(self, times_md5sum: f64) -> Self {
-        Self {
-            target: Some(Target::TimesMd5sum(times_md5sum)),
-            ..self
-        }
+        Self { target: Some(Target::TimesMd5sum(times_md5sum)), ..self }
     }
 
     const fn within_milliseconds(self, milliseconds: f64) -> Self {
-        Self {
-            target: Some(Target::Milliseconds(milliseconds)),
-            ..self
-        }
+        Self { target: Some(Target::Milliseconds(milliseconds)), ..self }
     }
 
     const fn reading(self, source: Source) -> Self {
@@ -86,10 +71,7 @@ impl Case {
     }
 
     const fn sized(self, bytes: u64) -> Self {
-        Self {
-            size_bytes: Some(bytes),
-            ..self
-        }
+        Self { size_bytes: Some(bytes), ..self }
     }
 
     /// The first two cells of the case's row, which is also what `--only` searches.
@@ -100,9 +82,7 @@ impl Case {
             Source::Gzip => ", gzip",
             Source::Zstd => ", zstd",
         };
-        let size = self
-            .size_bytes
-            .map_or(String::new(), |bytes| format!(", {} kB", bytes / 1000));
+        let size = self.size_bytes.map_or(String::new(), |bytes| format!(", {} kB", bytes / 1000));
         format!("{}{size}{source} | `{}`", self.shape, self.command)
     }
 }

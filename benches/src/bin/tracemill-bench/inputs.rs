@@ -13,23 +13,14 @@ use tracemill_bench::Shape;
 /// The path of a generated trace in `folder`.
 pub fn trace(folder: &Path, shape: Shape, size_bytes: u64) -> Result<PathBuf> {
     let mut generator = Command::new(std::env::current_exe()?);
-    generator
-        .arg("generate")
-        .arg(format!("--shape={shape}"))
-        .arg(format!("--size={size_bytes}"));
-    make_if_missing(
-        folder.join(format!("{shape}-{size_bytes}.fxt")),
-        generator.args(["-o", "-"]),
-    )
+    generator.arg("generate").arg(format!("--shape={shape}")).arg(format!("--size={size_bytes}"));
+    make_if_missing(folder.join(format!("{shape}-{size_bytes}.fxt")), generator.args(["-o", "-"]))
 }
 
 /// The path of a copy of `trace` compressed by `program` at its default level.
 pub fn compressed(trace: &Path, program: &str, extension: &str) -> Result<PathBuf> {
     let mut compressor = Command::new(program);
-    make_if_missing(
-        trace.with_added_extension(extension),
-        compressor.arg("-c").arg(trace),
-    )
+    make_if_missing(trace.with_added_extension(extension), compressor.arg("-c").arg(trace))
 }
 
 fn make_if_missing(path: PathBuf, producer: &mut Command) -> Result<PathBuf> {

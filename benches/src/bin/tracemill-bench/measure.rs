@@ -20,26 +20,18 @@ pub struct Measurement {
 pub fn run(mut command: Command) -> Result<Measurement> {
     let program = command.get_program().display().to_string();
     let start = Instant::now();
-    let child = command
-        .stdout(Stdio::null())
-        .spawn()
-        .with_context(|| format!("cannot run {program}"))?;
+    let child =
+        command.stdout(Stdio::null()).spawn().with_context(|| format!("cannot run {program}"))?;
     let (status, usage) = wait_with_usage(child)?;
     let wall = start.elapsed();
     ensure!(status.success(), "{program} failed with {status}");
-    Ok(Measurement {
-        wall,
-        peak_resident_bytes: usage.ru_maxrss as u64 * RSS_UNIT_BYTES,
-    })
+    Ok(Measurement { wall, peak_resident_bytes: usage.ru_maxrss as u64 * RSS_UNIT_BYTES })
 }
 
 /// Like [`run`], with `input` arriving through a pipe.
 pub fn run_piped(mut command: Command, input: &Path) -> Result<Measurement> {
-    let mut feeder = Command::new("cat")
-        .arg(input)
-        .stdout(Stdio::piped())
-        .spawn()
-        .context("cannot run cat")?;
+    let mut feeder =
+        Command::new("cat").arg(input).stdout(Stdio::piped()).spawn().context("cannot run cat")?;
     command.stdin(feeder.stdout.take().expect("its output is piped"));
     // This drops our end of the pipe, so the feeder ends even if the command read nothing.
     let measurement = run(command);
@@ -55,13 +47,7 @@ fn wait_with_usage(child: Child) -> io::Result<(ExitStatus, libc::rusage)> {
     loop {
         // SAFETY: both pointers are valid for writes, and wait4 fills `usage` when it succeeds.
         unsafe {
-            if libc::wait4(
-                child.id() as libc::pid_t,
-                &mut status,
-                0,
-                usage.as_mut_ptr(),
-            ) > 0
-            {
+            if libc::wait4(child.id() as libc::pid_t, &mut status, 0, usage.as_mut_ptr()) > 0 {
                 return Ok((ExitStatus::from_raw(status), usage.assume_init()));
             }
         }

@@ -10,12 +10,8 @@ pub fn parse(text: &str) -> Result<u64, String> {
         "G" => 1 << 30,
         other => return Err(format!("unknown unit {other}; use K, M or G")),
     };
-    let number: u64 = digits
-        .parse()
-        .map_err(|_| "expected a whole number, as in 500M")?;
-    number
-        .checked_mul(unit)
-        .ok_or_else(|| "too large".to_owned())
+    let number: u64 = digits.parse().map_err(|_| "expected a whole number, as in 500M")?;
+    number.checked_mul(unit).ok_or_else(|| "too large".to_owned())
 }
 
 #[test]

@@ -36,10 +36,7 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let filter = options.only.as_deref().unwrap_or_default();
-    let cases: Vec<_> = CASES
-        .iter()
-        .filter(|case| case.label().contains(filter))
-        .collect();
+    let cases: Vec<_> = CASES.iter().filter(|case| case.label().contains(filter)).collect();
     ensure!(!cases.is_empty(), "no case contains {filter:?}");
     let bin_dir = options.bin_dir.clone().map_or_else(build_product, Ok)?;
     let temporary;
@@ -60,10 +57,7 @@ pub fn run(options: &Options) -> Result<()> {
         options.runs,
         std::thread::available_parallelism()?,
     )?;
-    writeln!(
-        out,
-        "| Input | Command | Time | Target | MB/s | `md5sum` MB/s | Peak memory |"
-    )?;
+    writeln!(out, "| Input | Command | Time | Target | MB/s | `md5sum` MB/s | Peak memory |")?;
     writeln!(out, "|---|---|--:|--:|--:|--:|--:|")?;
     let mut failures = 0;
     for case in cases {
@@ -77,10 +71,7 @@ pub fn run(options: &Options) -> Result<()> {
         };
         writeln!(out, "| {} | {cells} |", case.label())?;
     }
-    ensure!(
-        failures == 0,
-        "{failures} of the cases could not be measured"
-    );
+    ensure!(failures == 0, "{failures} of the cases could not be measured");
     Ok(())
 }
 
@@ -94,10 +85,7 @@ fn build_product() -> Result<PathBuf> {
     ensure!(status.success(), "building tracemill failed");
     // Spelled out, so that a debug build of this program still measures the release build.
     let executable = env::current_exe()?;
-    Ok(executable
-        .parent()
-        .context("this program has no folder")?
-        .with_file_name("release"))
+    Ok(executable.parent().context("this program has no folder")?.with_file_name("release"))
 }
 
 fn run_case(case: &Case, options: &Options, bin_dir: &Path, folder: &Path) -> Result<Outcome> {
@@ -128,9 +116,7 @@ fn run_case(case: &Case, options: &Options, bin_dir: &Path, folder: &Path) -> Re
             _ => measure::run(command),
         }?;
         outcome.wall = outcome.wall.min(measured.wall);
-        outcome.peak_resident_bytes = outcome
-            .peak_resident_bytes
-            .max(measured.peak_resident_bytes);
+        outcome.peak_resident_bytes = outcome.peak_resident_bytes.max(measured.peak_resident_bytes);
     }
     Ok(outcome)
 }
@@ -141,15 +127,9 @@ fn expand(template: &str, bin_dir: &Path, input: &Path, output_stem: &Path) -> C
     for word in arguments.split_whitespace() {
         let substitute = |(placeholder, path): (&str, &Path)| {
             let (before, after) = word.split_once(placeholder)?;
-            Some(OsString::from_iter([
-                before.as_ref(),
-                path.as_os_str(),
-                after.as_ref(),
-            ]))
+            Some(OsString::from_iter([before.as_ref(), path.as_os_str(), after.as_ref()]))
         };
-        let expanded = [("IN", input), ("OUT", output_stem)]
-            .into_iter()
-            .find_map(substitute);
+        let expanded = [("IN", input), ("OUT", output_stem)].into_iter().find_map(substitute);
         command.arg(expanded.unwrap_or_else(|| word.into()));
     }
     command
@@ -174,10 +154,7 @@ impl Outcome {
                 format!("{ratio:.2} | {limit}{}", verdict(ratio, limit))
             }
             Some(Target::Milliseconds(limit)) => {
-                format!(
-                    "{milliseconds:.1} ms | {limit} ms{}",
-                    verdict(milliseconds, limit)
-                )
+                format!("{milliseconds:.1} ms | {limit} ms{}", verdict(milliseconds, limit))
             }
         };
         let speed = |wall: Duration| self.input_bytes as f64 / 1e6 / wall.as_secs_f64();

@@ -72,10 +72,7 @@ impl Machine {
     }
 
     fn begin_flow(&mut self, at: Moment) {
-        let reused = self
-            .flows
-            .free_id
-            .take_if(|_| self.rng.percent(REUSED_ID_PERCENT));
+        let reused = self.flows.free_id.take_if(|_| self.rng.percent(REUSED_ID_PERCENT));
         let id = reused.unwrap_or_else(|| {
             self.flows.last_id += 1;
             self.flows.last_id
@@ -108,9 +105,6 @@ impl Machine {
     }
 
     fn enclosing_slice(&self, at: Moment) -> OpenSlice {
-        self.threads[at.thread]
-            .slices
-            .innermost()
-            .expect("flow events lie inside slices")
+        self.threads[at.thread].slices.innermost().expect("flow events lie inside slices")
     }
 }

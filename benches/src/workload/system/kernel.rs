@@ -67,13 +67,7 @@ impl Kernel {
         };
         let syscalls = SYSCALLS.map(|name| (register(name), tally.intern(name)));
         let message_name = tally.intern(MESSAGE_NAME);
-        Self {
-            provider,
-            texts,
-            syscalls,
-            message_name,
-            unread: VecDeque::new(),
-        }
+        Self { provider, texts, syscalls, message_name, unread: VecDeque::new() }
     }
 
     pub fn unread_messages(&self) -> usize {
@@ -116,24 +110,16 @@ impl Machine {
         let thread = &mut self.threads[thread];
         thread.syscall = Some(call);
         thread.can_hold_flow = false;
-        self.tally
-            .open(&mut thread.slices, self.kernel.syscalls[call].1, start_ns);
+        self.tally.open(&mut thread.slices, self.kernel.syscalls[call].1, start_ns);
     }
 
     /// Returns the event's time in nanoseconds.
     fn write_syscall(&mut self, kind: EventKind, thread: usize, call: usize) -> u64 {
         let time = self.tick(self.kernel.provider.rate);
-        let Kernel {
-            provider,
-            texts,
-            syscalls,
-            ..
-        } = &mut self.kernel;
+        let Kernel { provider, texts, syscalls, .. } = &mut self.kernel;
         let [category, name] = provider.slots([texts.syscall_category, syscalls[call].0]);
         let thread = &self.threads[thread];
-        provider
-            .encoder
-            .event(kind, time.ticks, (thread.pid, thread.tid), category, name);
+        provider.encoder.event(kind, time.ticks, (thread.pid, thread.tid), category, name);
         time.ns
     }
 
@@ -143,23 +129,15 @@ impl Machine {
         {
             self.read_message(thread, message);
         } else {
-            let message = Message {
-                flow_id: self.rng.u64(..),
-                ordinal: self.rng.u64(..1 << 63),
-            };
-            self.write_triple(
-                thread,
-                EventKind::FlowBegin(message.flow_id),
-                message.ordinal,
-            );
+            let message = Message { flow_id: self.rng.u64(..), ordinal: self.rng.u64(..1 << 63) };
+            self.write_triple(thread, EventKind::FlowBegin(message.flow_id), message.ordinal);
             self.kernel.unread.push_back(message);
         }
     }
 
     fn read_message(&mut self, thread: usize, message: Message) {
         self.write_triple(thread, EventKind::FlowEnd(message.flow_id), message.ordinal);
-        self.tally
-            .arrow(self.kernel.message_name, self.kernel.message_name);
+        self.tally.arrow(self.kernel.message_name, self.kernel.message_name);
     }
 
     /// A begin, a flow event and an end at one time, so that only file order relates them.
@@ -175,8 +153,7 @@ impl Machine {
             .arg(ordinal_key, ordinal)
             .event(flow, time.ticks, ids, category, flow_name)
             .end(time.ticks, ids, category, slice_name);
-        self.tally
-            .open(&mut thread.slices, self.kernel.message_name, time.ns);
+        self.tally.open(&mut thread.slices, self.kernel.message_name, time.ns);
         self.tally.close(&mut thread.slices, time.ns);
         thread.can_hold_flow = false;
         self.tally.truth.counts.flow_events += 1;

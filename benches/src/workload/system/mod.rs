@@ -124,10 +124,7 @@ impl Machine {
     }
 
     fn providers(&mut self) -> impl Iterator<Item = &mut Provider> {
-        let services = self
-            .services
-            .iter_mut()
-            .map(|service| &mut service.provider);
+        let services = self.services.iter_mut().map(|service| &mut service.provider);
         services.chain([&mut self.kernel.provider])
     }
 
@@ -136,10 +133,7 @@ impl Machine {
             + self.flows.in_progress()
             + self.kernel.unread_messages()
             + self.late_names.len();
-        let buffered: usize = self
-            .providers()
-            .map(|provider| provider.buffered_bytes())
-            .sum();
+        let buffered: usize = self.providers().map(|provider| provider.buffered_bytes()).sum();
         buffered + unfinished * CLOSING_BYTES
     }
 

@@ -25,14 +25,7 @@ impl Provider {
     pub fn new(id: u32, name: &str, rate: TickRate) -> Self {
         let mut encoder = Encoder::new();
         encoder.provider_info(id, name).initialization(rate.0);
-        Self {
-            encoder,
-            rate,
-            id,
-            strings: Vec::new(),
-            slots_used: 0,
-            empty_len: 0,
-        }
+        Self { encoder, rate, id, strings: Vec::new(), slots_used: 0, empty_len: 0 }
     }
 
     pub fn register(&mut self, text: &str) -> Text {

@@ -23,12 +23,7 @@ pub struct Cpu {
 impl Cpu {
     /// A cpu's idle thread has the same index as the cpu.
     pub fn idling(index: usize) -> Self {
-        Self {
-            running: index,
-            running_since_ns: None,
-            queue: VecDeque::new(),
-            switches: 0,
-        }
+        Self { running: index, running_since_ns: None, queue: VecDeque::new(), switches: 0 }
     }
 }
 
@@ -43,12 +38,7 @@ pub struct Schedule {
 
 impl Schedule {
     pub fn new(weight: i32) -> Self {
-        Self {
-            weight,
-            cpu: None,
-            running_ns: 0,
-            runs: 0,
-        }
+        Self { weight, cpu: None, running_ns: 0, runs: 0 }
     }
 }
 
@@ -102,10 +92,7 @@ impl Machine {
         truth.cpu_switches = self.cpus.iter().map(|cpu| cpu.switches).collect();
         truth.counts.switches = truth.cpu_switches.iter().sum();
         for (index, thread) in self.threads.iter().enumerate() {
-            let reported = truth
-                .threads
-                .get_mut(&thread.tid)
-                .expect("every thread is named");
+            let reported = truth.threads.get_mut(&thread.tid).expect("every thread is named");
             reported.idle = is_idle(index);
             reported.running_ns = thread.schedule.running_ns;
             reported.runs = thread.schedule.runs;
@@ -154,13 +141,7 @@ impl Machine {
         let (outgoing, incoming) = (&self.threads[outgoing], &self.threads[incoming]);
         provider
             .encoder
-            .switch(
-                time.ticks,
-                cpu_index as u16,
-                state,
-                outgoing.tid,
-                incoming.tid,
-            )
+            .switch(time.ticks, cpu_index as u16, state, outgoing.tid, incoming.tid)
             .arg(outgoing_key, outgoing.schedule.weight)
             .arg(incoming_key, incoming.schedule.weight);
     }

@@ -50,19 +50,12 @@ impl Service {
         rng: &mut Rng,
         tally: &mut Tally,
     ) -> Self {
-        let rate = if index % 3 == 1 {
-            TickRate::ARM_TIMER
-        } else {
-            TickRate::X86_TSC
-        };
+        let rate = if index % 3 == 1 { TickRate::ARM_TIMER } else { TickRate::X86_TSC };
         let mut provider = Provider::new(FIRST_PROVIDER_ID + index as u32, name, rate);
         let categories = [(); CATEGORIES].map(|()| provider.register(words.module(rng)));
-        let slices = (words
-            .functions(rng, SLICE_NAMES)
-            .iter()
-            .zip(categories.iter().cycle()))
-        .map(|(name, &category)| ([category, provider.register(name)], tally.intern(name)))
-        .collect();
+        let slices = (words.functions(rng, SLICE_NAMES).iter().zip(categories.iter().cycle()))
+            .map(|(name, &category)| ([category, provider.register(name)], tally.intern(name)))
+            .collect();
         let series = SERIES_NAMES.map(|name| (provider.register(name), 0.0));
         // Shared by all services, so that the ends of most flows agree.
         let flow_category = provider.register("flow");
@@ -78,23 +71,12 @@ impl Service {
                 series: series[..=id % series.len()].to_vec(),
             })
             .collect();
-        Self {
-            pid,
-            provider,
-            slices,
-            flows,
-            instants,
-            spans,
-            counters,
-            argument_texts,
-        }
+        Self { pid, provider, slices, flows, instants, spans, counters, argument_texts }
     }
 
     /// Writes an event. The slots of any arguments must have been fetched already.
     pub fn event(&mut self, kind: EventKind, ticks: u64, thread: u8, label: Label) -> &mut Encoder {
         let [category, name] = self.provider.slots(label);
-        self.provider
-            .encoder
-            .event(kind, ticks, thread, category, name)
+        self.provider.encoder.event(kind, ticks, thread, category, name)
     }
 }

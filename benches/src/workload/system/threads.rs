@@ -24,13 +24,7 @@ const SERVICES: [&str; 11] = [
 ];
 const THREADS_PER_SERVICE: usize = 8;
 const THREADS_PER_OTHER_PROCESS: usize = 6;
-const THREAD_ROLES: [&str; 5] = [
-    "async-loop-",
-    "worker ",
-    "dispatcher:",
-    "io pool ",
-    "timer_",
-];
+const THREAD_ROLES: [&str; 5] = ["async-loop-", "worker ", "dispatcher:", "io pool ", "timer_"];
 const WEIGHTS: [i32; 5] = [1024, 2560, 2560, 8192, 65_536];
 
 const KERNEL_PID: u64 = 0;
@@ -76,18 +70,10 @@ impl Machine {
     /// Creates the idle threads and `count` others.
     pub(super) fn populate(&mut self, count: usize) {
         let words = Vocabulary::new();
-        let mut names = vec![Name {
-            pid: KERNEL_PID,
-            tid: None,
-            text: "kernel".to_owned(),
-        }];
+        let mut names = vec![Name { pid: KERNEL_PID, tid: None, text: "kernel".to_owned() }];
         for cpu in 0..CPUS {
             let tid = FIRST_IDLE_TID + cpu as u64;
-            names.push(Name {
-                pid: KERNEL_PID,
-                tid: Some(tid),
-                text: format!("idle {cpu}"),
-            });
+            names.push(Name { pid: KERNEL_PID, tid: Some(tid), text: format!("idle {cpu}") });
             self.add_thread(KERNEL_PID, tid, IDLE_WEIGHT, None);
         }
 
@@ -96,11 +82,7 @@ impl Machine {
         let mut koid = 1024;
         for (index, name) in SERVICES.into_iter().enumerate().take(service_count) {
             koid += self.rng.u64(1..60);
-            names.push(Name {
-                pid: koid,
-                tid: None,
-                text: name.to_owned(),
-            });
+            names.push(Name { pid: koid, tid: None, text: name.to_owned() });
             let service = Service::new(index, koid, name, &words, &mut self.rng, &mut self.tally);
             self.services.push(service);
         }
@@ -112,18 +94,10 @@ impl Machine {
                 koid += self.rng.u64(1..60);
                 other_pid = koid;
                 let text = format!("{}_{index}.cm", words.module(&mut self.rng));
-                names.push(Name {
-                    pid: other_pid,
-                    tid: None,
-                    text,
-                });
+                names.push(Name { pid: other_pid, tid: None, text });
             }
             koid += self.rng.u64(1..60);
-            let tid = if index < 100 && index % 31 == 2 {
-                WIDE_KOID_BASE + koid
-            } else {
-                koid
-            };
+            let tid = if index < 100 && index % 31 == 2 { WIDE_KOID_BASE + koid } else { koid };
             let (pid, traced_by) = if other.is_some() {
                 (other_pid, None)
             } else {
@@ -133,11 +107,7 @@ impl Machine {
                 (*pid, Some((service, slot)))
             };
             let text = format!("{}{index}", self.rng.pick(&THREAD_ROLES));
-            names.push(Name {
-                pid,
-                tid: Some(tid),
-                text,
-            });
+            names.push(Name { pid, tid: Some(tid), text });
             let weight = *self.rng.pick(&WEIGHTS);
             self.add_thread(pid, tid, weight, traced_by);
         }

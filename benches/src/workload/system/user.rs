@@ -54,12 +54,7 @@ impl Machine {
     pub(super) fn next_moment(&mut self, thread: usize) -> Moment {
         let (service, thread_slot) = self.threads[thread].traced_by.expect("a service's thread");
         let time = self.tick(self.services[service].provider.rate);
-        Moment {
-            thread,
-            service,
-            thread_slot,
-            time,
-        }
+        Moment { thread, service, thread_slot, time }
     }
 
     /// Ends the thread's slices and its async span.
@@ -80,11 +75,7 @@ impl Machine {
         if form == Form::BeginEnd {
             service.event(EventKind::Begin, at.time.ticks, at.thread_slot, label);
         }
-        thread.user_slices.push(UserSlice {
-            label,
-            start_ticks: at.time.ticks,
-            form,
-        });
+        thread.user_slices.push(UserSlice { label, start_ticks: at.time.ticks, form });
         thread.can_hold_flow = true;
         self.tally.open(&mut thread.slices, name, at.time.ns);
     }
@@ -153,15 +144,8 @@ impl Machine {
     fn instant(&mut self, at: Moment) {
         let service = &mut self.services[at.service];
         let label = *self.rng.pick(&service.instants);
-        let scope = *self
-            .rng
-            .pick(&[Scope::Thread, Scope::Thread, Scope::Process, Scope::Global]);
-        service.event(
-            EventKind::ScopedInstant(scope),
-            at.time.ticks,
-            at.thread_slot,
-            label,
-        );
+        let scope = *self.rng.pick(&[Scope::Thread, Scope::Thread, Scope::Process, Scope::Global]);
+        service.event(EventKind::ScopedInstant(scope), at.time.ticks, at.thread_slot, label);
         self.threads[at.thread].can_hold_flow = false;
         self.tally.truth.counts.instants += 1;
     }
@@ -177,9 +161,7 @@ impl Machine {
             provider.slot(key);
         }
         let kind = EventKind::Counter(counter.id);
-        provider
-            .encoder
-            .event(kind, at.time.ticks, at.thread_slot, category, name);
+        provider.encoder.event(kind, at.time.ticks, at.thread_slot, category, name);
         for (position, (key, sum)) in counter.series.iter_mut().enumerate() {
             let (key, number) = (provider.slot(*key), self.rng.i32(-1000..1_000_000));
             if position == 0 {
@@ -199,24 +181,11 @@ impl Machine {
         let service = &mut self.services[at.service];
         let open_span = &mut self.threads[at.thread].async_span;
         if let Some(AsyncSpan { label, id }) = open_span.take() {
-            service.event(
-                EventKind::AsyncEnd(id),
-                at.time.ticks,
-                at.thread_slot,
-                label,
-            );
+            service.event(EventKind::AsyncEnd(id), at.time.ticks, at.thread_slot, label);
         } else {
             self.tally.truth.counts.async_spans += 1;
-            let (label, id) = (
-                *self.rng.pick(&service.spans),
-                self.tally.truth.counts.async_spans,
-            );
-            service.event(
-                EventKind::AsyncBegin(id),
-                at.time.ticks,
-                at.thread_slot,
-                label,
-            );
+            let (label, id) = (*self.rng.pick(&service.spans), self.tally.truth.counts.async_spans);
+            service.event(EventKind::AsyncBegin(id), at.time.ticks, at.thread_slot, label);
             *open_span = Some(AsyncSpan { label, id });
         }
     }

@@ -1,0 +1,100 @@
+//! What one run may use, and what it reports back.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tracemill_model::Losses;
+
+/// The limits of a run. They never change its output.
+#[derive(Clone, Debug)]
+pub struct Resources {
+    /// The most worker threads to use.
+    pub threads: NonZero<usize>,
+    /// The memory budget in bytes.
+    pub memory: usize,
+    /// Where to put what does not fit in memory.
+    pub temp_dir: PathBuf,
+}
+
+impl Resources {
+    /// What the program and its input window need, whatever else happens.
+    const BASE_MEMORY: usize = 24 << 20;
+    /// What one worker needs, with its queued results and its share of output compression.
+    const WORKER_MEMORY: usize = 20 << 20;
+
+    /// The number of workers that the memory budget allows.
+    pub fn workers(&self) -> usize {
+        let affordable = self.memory.saturating_sub(Self::BASE_MEMORY) / Self::WORKER_MEMORY;
+        self.threads.get().min(affordable.max(2))
+    }
+}
+
+impl Default for Resources {
+    fn default() -> Self {
+        Self {
+            threads: std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN),
+            memory: 512 << 20,
+            temp_dir: std::env::temp_dir(),
+        }
+    }
+}
+
+/// A step of a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stage {
+    /// Going through the input. Progress is in bytes as stored, before decompression.
+    Reading,
+    /// Putting what was set aside in time order.
+    Ordering,
+    /// Writing what was set aside.
+    Finishing,
+}
+
+/// How far a run has come.
+#[derive(Clone, Copy, Debug)]
+pub struct Progress {
+    /// The current step.
+    pub stage: Stage,
+    /// Bytes done in this step.
+    pub done: u64,
+    /// Bytes in all, unless the input is a pipe.
+    pub total: Option<u64>,
+}
+
+/// The surroundings of one run.
+pub struct Context {
+    /// Its limits.
+    pub resources: Resources,
+    observer: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+    losses: Mutex<Losses>,
+}
+
+impl Context {
+    /// Starts a run. `observer` is called often, from any thread.
+    pub fn new(
+        resources: Resources,
+        observer: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+    ) -> Self {
+        Self { resources, observer, losses: Mutex::default() }
+    }
+
+    /// Tells the observer how far the run has come.
+    pub fn progress(&self, stage: Stage, done: u64, total: Option<u64>) {
+        if let Some(observer) = &self.observer {
+            observer(Progress { stage, done, total });
+        }
+    }
+
+    /// Adds to the run's losses.
+    pub fn report(&self, losses: &Losses) {
+        self.losses.lock().merge(losses);
+    }
+
+    /// The losses so far.
+    pub fn losses(&self) -> Losses {
+        self.losses.lock().clone()
+    }
+}

@@ -1,0 +1,84 @@
+//! A memory-mapped file whose pages are given back as they are consumed.
+#![allow(unsafe_code, reason = "mapping a file, and advice about the mapping")]
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io;
+use std::ops::{Deref, Range};
+use std::sync::Arc;
+
+use memmap2::{Advice, Mmap, UncheckedAdvice};
+
+use super::Owner;
+
+/// Pages come and go in steps of the largest size that one fault can map.
+const STEP: usize = 2 << 20;
+
+pub(super) struct Mapping(Mmap);
+
+impl Mapping {
+    pub(super) fn new(file: &File) -> io::Result<Self> {
+        // SAFETY: the mapping is read-only. As with any mapped file, another program must not
+        // rewrite or shorten it meanwhile; docs/usage.md says so.
+        let map = unsafe { Mmap::map(file)? };
+        // Advice only affects speed, so its failures are ignored here and below.
+        let _ = map.advise(Advice::Sequential);
+        Ok(Self(map))
+    }
+
+    /// Releases the steps that `part` finishes.
+    pub(super) fn release_around(&self, part: &[u8]) {
+        let start = part.as_ptr().addr() - self.0.as_ptr().addr();
+        self.release(start / STEP * STEP..(start + part.len()) / STEP * STEP);
+    }
+
+    fn release(&self, range: Range<usize>) {
+        if !range.is_empty() {
+            // SAFETY: pages of a shared, read-only file mapping come back unchanged when touched.
+            let _ = unsafe {
+                self.0.unchecked_advise_range(UncheckedAdvice::DontNeed, range.start, range.len())
+            };
+        }
+    }
+}
+
+impl Deref for Mapping {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+/// A position in a mapping.
+pub(super) struct Mapped {
+    mapping: Arc<Mapping>,
+    position: usize,
+    released: usize,
+    /// The start of each range that was lent and may still be in use.
+    lent: VecDeque<(usize, Arc<Arc<Mapping>>)>,
+}
+
+impl Mapped {
+    pub(super) fn new(mapping: Mapping) -> Self {
+        Self { mapping: Arc::new(mapping), position: 0, released: 0, lent: VecDeque::new() }
+    }
+
+    pub(super) fn ahead(&self) -> &[u8] {
+        &self.mapping[self.position..]
+    }
+
+    pub(super) fn take(&mut self, len: usize) -> (Owner, Range<usize>) {
+        while self.lent.pop_front_if(|(_, loan)| Arc::strong_count(loan) == 1).is_some() {}
+        let needed_from =
+            self.lent.front().map_or(self.position, |&(start, _)| start) / STEP * STEP;
+        self.mapping.release(self.released..needed_from);
+        self.released = needed_from;
+
+        let start = self.position;
+        self.position += len.min(self.mapping.len() - start);
+        let loan = Arc::new(self.mapping.clone());
+        self.lent.push_back((start, loan.clone()));
+        (Owner::Mapping(loan), start..self.position)
+    }
+}

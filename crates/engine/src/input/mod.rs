@@ -1,0 +1,161 @@
+//! The bytes of a trace, from a file or a pipe, compressed or not.
+
+mod mapped;
+mod stream;
+
+use std::fs::File;
+use std::io::{self, Seek};
+use std::ops::{Deref, Range};
+use std::os::fd::AsFd;
+use std::path::Path;
+use std::sync::Arc;
+
+use tracemill_model::Offset;
+
+use crate::{Context, Error, Result};
+use mapped::{Mapped, Mapping};
+use stream::Stream;
+
+/// A forward-only window on the decompressed input. Every kind of input shows the same bytes.
+pub struct Input {
+    name: String,
+    metadata: std::fs::Metadata,
+    position: Offset,
+    source: Source,
+}
+
+enum Source {
+    Mapped(Mapped),
+    Stream(Stream),
+}
+
+impl Input {
+    /// Opens a file, or standard input for `-`.
+    pub fn open(context: &Context, path: &Path) -> Result<Self> {
+        let (name, file) = if path == Path::new("-") {
+            ("standard input".into(), io::stdin().as_fd().try_clone_to_owned().map(File::from))
+        } else {
+            (path.display().to_string(), File::open(path))
+        };
+        let unreadable = |cause| Error::Read { name: name.clone(), cause };
+        let mut file = file.map_err(unreadable)?;
+        let metadata = file.metadata().map_err(unreadable)?;
+        if metadata.is_dir() {
+            return Err(Error::Unusable {
+                name,
+                reason: "this is a directory; name a trace file in it".into(),
+            });
+        }
+        let whole_file = metadata.is_file() && file.stream_position().is_ok_and(|at| at == 0);
+        // Some file systems cannot be mapped, and files in /proc claim to be empty.
+        let mapping =
+            (whole_file && metadata.len() > 0).then(|| Mapping::new(&file).ok()).flatten();
+        let source = match mapping {
+            Some(mapping) if !stream::is_compressed(&mapping) => {
+                Source::Mapped(Mapped::new(mapping))
+            }
+            _ => {
+                let size = whole_file.then_some(metadata.len());
+                Source::Stream(
+                    Stream::new(file, size, &context.resources.temp_dir).map_err(unreadable)?,
+                )
+            }
+        };
+        Ok(Self { name, metadata, position: Offset(0), source })
+    }
+
+    /// What to call the input in a message.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The system's description of the file, by which an output can tell that it is the same one.
+    pub fn metadata(&self) -> &std::fs::Metadata {
+        &self.metadata
+    }
+
+    /// The position of the next byte.
+    pub fn position(&self) -> Offset {
+        self.position
+    }
+
+    /// The next `len` bytes, or all that are left if there are fewer.
+    pub fn peek(&mut self, len: usize) -> Result<&[u8]> {
+        let ahead = match &mut self.source {
+            Source::Mapped(mapped) => mapped.ahead(),
+            Source::Stream(stream) => stream.ahead(len).map_err(|fault| fault.named(&self.name))?,
+        };
+        Ok(&ahead[..len.min(ahead.len())])
+    }
+
+    /// Consumes the next `len` bytes, or all that are left if there are fewer. There may be more
+    /// of them than fit in memory.
+    pub fn take(&mut self, len: usize) -> Result<Bytes> {
+        let (owner, range) = match &mut self.source {
+            Source::Mapped(mapped) => mapped.take(len),
+            Source::Stream(stream) => stream.take(len).map_err(|fault| fault.named(&self.name))?,
+        };
+        let start = self.position;
+        self.position = start.plus(range.len());
+        Ok(Bytes { owner, range, start })
+    }
+
+    /// An error that says why this input cannot be used.
+    pub fn unusable(&self, reason: impl Into<String>) -> Error {
+        Error::Unusable { name: self.name.clone(), reason: reason.into() }
+    }
+
+    /// Where decompression gave out, if it did. The input ends there.
+    pub fn broken_at(&self) -> Option<Offset> {
+        match &self.source {
+            Source::Mapped(_) => None,
+            Source::Stream(stream) => stream.broken_at(),
+        }
+    }
+
+    /// Stored bytes read so far, and in all.
+    pub fn progress(&self) -> (u64, Option<u64>) {
+        match &self.source {
+            Source::Mapped(_) => (self.position.0, Some(self.metadata.len())),
+            Source::Stream(stream) => stream.progress(),
+        }
+    }
+}
+
+enum Owner {
+    /// The mapping is shared through a second count, which tells when this range is done with.
+    Mapping(Arc<Arc<Mapping>>),
+    Block(Arc<Vec<u8>>),
+}
+
+/// Part of the input, lent without a copy.
+pub struct Bytes {
+    owner: Owner,
+    range: Range<usize>,
+    start: Offset,
+}
+
+impl Bytes {
+    /// The position of the first byte.
+    pub fn start(&self) -> Offset {
+        self.start
+    }
+
+    /// Says that `part` of these bytes has been read and need not stay in memory.
+    pub fn release(&self, part: &[u8]) {
+        if let Owner::Mapping(mapping) = &self.owner {
+            mapping.release_around(part);
+        }
+    }
+}
+
+impl Deref for Bytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match &self.owner {
+            Owner::Mapping(mapping) => &mapping[self.range.clone()],
+            Owner::Block(block) => &block[self.range.clone()],
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! The machinery that all formats share: input, the pipeline, sorting, spilling and output.
+
+mod buffer;
+mod context;
+mod error;
+pub mod input;
+mod names;
+pub mod output;
+pub mod pack;
+pub mod pipeline;
+mod scan;
+mod selection;
+pub mod sort;
+pub mod spill;
+
+pub use buffer::{Buffer, Room};
+pub use context::{Context, Progress, Resources, Stage};
+pub use error::{Error, Result};
+pub use names::Names;
+pub use scan::{Collector, Decoder, Reader, Trace, scan};
+pub use selection::Selection;

@@ -1,0 +1,79 @@
+//! The names of processes and threads.
+
+use std::collections::BTreeMap;
+use std::mem;
+
+use tracemill_model::{Pid, Thread, Tid};
+
+/// Names by id. Of several names for one id the longest wins, then the earliest, because kernels
+/// shorten names that the program itself gives in full.
+#[derive(Default)]
+pub struct Names {
+    processes: BTreeMap<Pid, String>,
+    threads: BTreeMap<(Tid, Option<Pid>), String>,
+}
+
+fn keep_longer<K: Ord>(names: &mut BTreeMap<K, String>, key: K, name: &str) {
+    let known = names.entry(key).or_default();
+    if name.len() > known.len() {
+        name.clone_into(known);
+    }
+}
+
+impl Names {
+    /// Offers a name for a process.
+    pub fn name_process(&mut self, pid: Pid, name: &str) {
+        keep_longer(&mut self.processes, pid, name);
+    }
+
+    /// Offers a name for a thread.
+    pub fn name_thread(&mut self, pid: Option<Pid>, tid: Tid, name: &str) {
+        keep_longer(&mut self.threads, (tid, pid), name);
+    }
+
+    /// Takes over the names of a later part of the trace.
+    pub fn absorb(&mut self, later: &mut Self) {
+        let Self { processes, threads } = mem::take(later);
+        for (pid, name) in processes {
+            self.name_process(pid, &name);
+        }
+        for ((tid, pid), name) in threads {
+            self.name_thread(pid, tid, &name);
+        }
+    }
+
+    /// Gives the names that came without a process to those of `seen` that have their tid.
+    pub fn place_threads(&mut self, seen: impl IntoIterator<Item = Thread>) {
+        let mut placed = Vec::new();
+        for Thread { pid, tid } in seen {
+            if let Some(name) = self.threads.get(&(tid, None)).cloned() {
+                self.name_thread(Some(pid), tid, &name);
+                placed.push(tid);
+            }
+        }
+        for tid in placed {
+            self.threads.remove(&(tid, None));
+        }
+    }
+
+    /// The name of a process, unless it has none or an empty one.
+    pub fn process(&self, pid: Pid) -> Option<&str> {
+        self.processes.get(&pid).map(String::as_str).filter(|name| !name.is_empty())
+    }
+
+    /// The name of a thread, unless it has none or an empty one.
+    pub fn thread(&self, thread: Thread) -> Option<&str> {
+        let name = self.threads.get(&(thread.tid, Some(thread.pid)));
+        name.map(String::as_str).filter(|name| !name.is_empty())
+    }
+
+    /// Every named process, by id.
+    pub fn processes(&self) -> impl Iterator<Item = (Pid, &str)> {
+        self.processes.iter().map(|(&pid, name)| (pid, name.as_str()))
+    }
+
+    /// Every named thread, by thread id.
+    pub fn threads(&self) -> impl Iterator<Item = (Option<Pid>, Tid, &str)> {
+        self.threads.iter().map(|(&(tid, pid), name)| (pid, tid, name.as_str()))
+    }
+}

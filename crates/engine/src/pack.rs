@@ -1,0 +1,100 @@
+//! A compact form for rows of integers that are set aside.
+//!
+//! A row is a header with four bits of length for each value, then the values' low bytes. With all
+//! lengths in one place, neither direction branches and the loads do not wait for each other.
+
+use crate::Buffer;
+
+/// The zero bytes that must follow the last row, because values are loaded eight bytes at a time.
+pub const PADDING: [u8; 8] = [0; 8];
+
+/// Appends a row of up to 16 values.
+#[inline(always)]
+pub fn put_row<const N: usize>(buffer: &mut Buffer, values: [u64; N]) {
+    const { assert!(N <= 16) };
+    let lengths = values.map(|value| (71 - value.leading_zeros() as usize) / 8);
+    let header = lengths.iter().rev().fold(0, |header, &len| header << 4 | len as u64);
+    buffer.room(8 + 8 * N).put_with(|room| {
+        let room = &mut room[..8 + 8 * N];
+        room[..8].copy_from_slice(&header.to_le_bytes());
+        let mut at = N.div_ceil(2);
+        for (value, len) in values.iter().zip(lengths) {
+            room[at..at + 8].copy_from_slice(&value.to_le_bytes());
+            at += len;
+        }
+        at
+    });
+}
+
+/// Takes a row off the front of `bytes`, which must end in [`PADDING`].
+#[inline(always)]
+pub fn take_row<const N: usize>(bytes: &mut &[u8]) -> [u64; N] {
+    const MASKS: [u64; 16] = {
+        let mut masks = [u64::MAX; 16];
+        let mut len = 0;
+        while len < 8 {
+            masks[len] = (1 << (8 * len)) - 1;
+            len += 1;
+        }
+        masks
+    };
+    let load = |at: usize| u64::from_le_bytes(bytes[at..at + 8].try_into().expect("eight bytes"));
+    let header = load(0);
+    let mut at = N.div_ceil(2);
+    let mut values = [0; N];
+    for (index, value) in values.iter_mut().enumerate() {
+        let len = (header >> (4 * index)) as usize & 15;
+        *value = load(at) & MASKS[len];
+        at += len;
+    }
+    *bytes = &bytes[at..];
+    values
+}
+
+/// Takes `len` plain bytes off the front of `bytes`.
+#[inline(always)]
+pub fn take_bytes<'a>(bytes: &mut &'a [u8], len: u64) -> &'a [u8] {
+    let (taken, rest) = bytes.split_at(len as usize);
+    *bytes = rest;
+    taken
+}
+
+/// Whether `bytes` holds more than its [`PADDING`].
+#[inline(always)]
+pub fn has_rows(bytes: &[u8]) -> bool {
+    bytes.len() > PADDING.len()
+}
+
+/// Maps integers near zero, of either sign, to small values.
+#[inline(always)]
+pub fn from_signed(value: i64) -> u64 {
+    (value << 1 ^ value >> 63) as u64
+}
+
+/// Undoes [`from_signed`].
+#[inline(always)]
+pub fn to_signed(value: u64) -> i64 {
+    (value >> 1) as i64 ^ -((value & 1) as i64)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn rows_come_back(rows: Vec<[(i64, u8); 5]>) {
+            let rows: Vec<_> = rows.iter().map(|row| row.map(|(value, shift)| value >> (shift % 64))).collect();
+            let mut buffer = Buffer::default();
+            rows.iter().for_each(|row| put_row(&mut buffer, row.map(from_signed)));
+            buffer.put(PADDING);
+            let mut bytes = &buffer[..];
+            for row in rows {
+                prop_assert_eq!(take_row::<5>(&mut bytes).map(to_signed), row);
+            }
+            prop_assert!(!has_rows(bytes));
+        }
+    }
+}

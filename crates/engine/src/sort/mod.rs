@@ -1,0 +1,96 @@
+//! Sorts more rows than fit in memory.
+//!
+//! Rows belong to lanes, such as threads. Each worker has a [`RunWriter`], which packs them lane by
+//! lane as they come and only sorts a lane that was out of order. [`Merge`] then yields all rows by
+//! lane and key. Keys are unique, so the result does not depend on how rows fell into runs.
+
+mod merge;
+mod row;
+mod run_writer;
+
+use parking_lot::Mutex;
+
+pub use merge::Merge;
+pub use row::{Key, Lane, Row};
+pub use run_writer::RunWriter;
+
+use crate::Result;
+use crate::spill::{Spill, Tape};
+
+/// Runs are stored in frames of this size, of which a merge holds one for each run.
+const FRAME: usize = 16 << 10;
+
+/// Gathers sorted runs from any number of threads.
+pub struct Sorter<'a> {
+    spill: &'a Spill,
+    runs: Mutex<Vec<Tape<'a>>>,
+}
+
+impl<'a> Sorter<'a> {
+    /// Starts a sort whose runs are kept in `spill`.
+    pub fn new(spill: &'a Spill) -> Self {
+        Self { spill, runs: Mutex::default() }
+    }
+
+    /// A writer that uses about `memory` bytes.
+    pub fn writer(&self, memory: usize) -> RunWriter<'_, 'a> {
+        RunWriter::new(self, memory)
+    }
+
+    /// Starts to read the rows back, in about `memory` bytes. All writers must be flushed.
+    pub fn merge(self, memory: usize) -> Result<Merge<'a>> {
+        let most_runs = (memory / (FRAME + FRAME / 4)).max(2);
+        let mut runs = self.runs.into_inner();
+        while runs.len() > most_runs {
+            // Merging no more than needed, smallest first, keeps the extra pass short.
+            runs.sort_by_key(Tape::size);
+            let count = (runs.len() - most_runs + 1).min(most_runs);
+            let merged = Merge::new(runs.drain(..count))?.into_run(self.spill)?;
+            runs.push(merged);
+        }
+        Merge::new(runs)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::ops::ControlFlow;
+
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::spill::Packing;
+    use crate::{Context, Resources};
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 64, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn any_budget_gives_the_sorted_rows(
+            rows in prop::collection::vec((0..4u64, 0..50u64, any::<u64>(), prop_oneof![20 => 0..20usize, 1 => 0..40_000usize]), 0..600),
+            writer_memory in prop_oneof![0..3000usize, Just(1 << 30)],
+            merge_memory in 0..200_000usize,
+            allowance in prop_oneof![0..50_000usize, Just(1 << 30)],
+        ) {
+            let spill = Spill::new(&Context::new(Resources::default(), None), allowance, Packing::Zstd);
+            let sorter = Sorter::new(&spill);
+            let mut writers = [sorter.writer(writer_memory), sorter.writer(writer_memory)];
+            let mut expected = Vec::new();
+            for (index, &(lane, time, value, len)) in rows.iter().enumerate() {
+                let (lane, key, payload) = ([lane / 2, lane], [time << 58, value % 2, index as u64], vec![value as u8; len]);
+                writers[index / 7 % 2].push(lane, Row { key, values: [value, time], payload: &payload }).unwrap();
+                expected.push((lane, key, [value, time], payload));
+            }
+            writers.iter_mut().for_each(|writer| writer.flush().unwrap());
+            drop(writers);
+            expected.sort();
+
+            let (mut merge, mut merged) = (sorter.merge(merge_memory).unwrap(), Vec::new());
+            while merge.read(|lane, row| {
+                merged.push((lane, row.key, row.values, row.payload.to_vec()));
+                if merged.len() % 5 == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            }).unwrap() {}
+            prop_assert!(merged == expected);
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! Turns one worker's rows into sorted runs.
+
+use hashbrown::HashMap;
+
+use super::Sorter;
+use super::row::{self, Key, Lane, Row, Run};
+use crate::{Buffer, Result, pack};
+
+/// What a lane costs before it has any rows.
+const LANE_COST: usize = 384;
+/// How far rows may have to move, on average, before a general sort is cheaper than insertion.
+const MOVES_PER_ROW: usize = 12;
+
+#[derive(Default)]
+struct Pending {
+    lane: Lane,
+    rows: Buffer,
+    count: usize,
+    last: Key,
+    out_of_order: bool,
+}
+
+/// A row while its lane is being sorted.
+#[derive(Clone, Copy)]
+struct Unpacked {
+    key: Key,
+    values: [u64; 2],
+    payload: (u32, u32),
+}
+
+/// One thread's way into a [`Sorter`].
+pub struct RunWriter<'s, 'a> {
+    sorter: &'s Sorter<'a>,
+    memory: usize,
+    used: usize,
+    /// The first `indexes.len()` are in use; the rest keep their allocations.
+    lanes: Vec<Pending>,
+    indexes: HashMap<Lane, usize>,
+    latest: Option<(Lane, usize)>,
+    unpacked: Vec<Unpacked>,
+    repacked: Buffer,
+}
+
+impl<'s, 'a> RunWriter<'s, 'a> {
+    pub(super) fn new(sorter: &'s Sorter<'a>, memory: usize) -> Self {
+        let (lanes, indexes, unpacked, repacked) = Default::default();
+        // Half is for buffers that have grown past what they hold.
+        Self {
+            sorter,
+            memory: (memory / 2).min(1 << 30),
+            used: 0,
+            lanes,
+            indexes,
+            latest: None,
+            unpacked,
+            repacked,
+        }
+    }
+
+    /// Adds a row.
+    #[inline(always)]
+    pub fn push(&mut self, lane: Lane, row: Row<'_>) -> Result<()> {
+        let index = match self.latest {
+            Some(([first, second], index)) if (first == lane[0]) & (second == lane[1]) => index,
+            _ => self.find(lane),
+        };
+        let pending = &mut self.lanes[index];
+        let before = pending.rows.end();
+        row::put(&mut pending.rows, pending.last, row);
+        pending.out_of_order |= precedes(row.key, pending.last);
+        pending.last = row.key;
+        pending.count += 1;
+        self.used += pending.rows.end() - before;
+        let to_sort =
+            if pending.out_of_order { pending.count * size_of::<Unpacked>() + before } else { 0 };
+        if self.used + to_sort > self.memory { self.flush() } else { Ok(()) }
+    }
+
+    fn find(&mut self, lane: Lane) -> usize {
+        let next = self.indexes.len();
+        let index = *self.indexes.entry(lane).or_insert(next);
+        if index == next {
+            self.lanes.resize_with(self.lanes.len().max(next + 1), Pending::default);
+            let rows = std::mem::take(&mut self.lanes[index].rows);
+            self.lanes[index] = Pending { lane, rows, ..Pending::default() };
+            self.used += LANE_COST;
+        }
+        self.latest = Some((lane, index));
+        index
+    }
+
+    /// Hands the rows so far to the sorter, as one run.
+    #[cold]
+    pub fn flush(&mut self) -> Result<()> {
+        let mut order: Vec<_> = self.indexes.drain().collect();
+        if order.is_empty() {
+            return Ok(());
+        }
+        order.sort_unstable();
+        let mut run = Run::new(self.sorter.spill.tape());
+        for (_, index) in order {
+            let pending = &mut self.lanes[index];
+            if pending.out_of_order {
+                sort_lane(pending, &mut self.unpacked, &mut self.repacked);
+                run.put_section(pending.lane, pending.count, &self.repacked)?;
+            } else {
+                run.put_section(pending.lane, pending.count, &pending.rows)?;
+            }
+            pending.rows.truncate(0);
+        }
+        let run = run.finish()?;
+        self.sorter.runs.lock().push(run);
+        if self.lanes.iter().map(|pending| pending.rows.footprint()).sum::<usize>()
+            > self.memory * 3 / 2
+        {
+            self.lanes.clear();
+        }
+        (self.used, self.latest) = (0, None);
+        Ok(())
+    }
+}
+
+/// `a < b`, quick where the first words differ.
+#[inline(always)]
+pub(super) fn precedes(a: Key, b: Key) -> bool {
+    if a[0] == b[0] { (a[1], a[2]) < (b[1], b[2]) } else { a[0] < b[0] }
+}
+
+fn sort_lane(pending: &mut Pending, unpacked: &mut Vec<Unpacked>, repacked: &mut Buffer) {
+    pending.rows.put(pack::PADDING);
+    let all = &pending.rows[..];
+    let (mut rest, mut previous) = (all, Key::default());
+    unpacked.clear();
+    unpacked.extend((0..pending.count).map(|_| {
+        let (key, values, len) = row::take_head(&mut rest, previous);
+        let start = all.len() - rest.len();
+        (rest, previous) = (&rest[len..], key);
+        Unpacked { key, values, payload: (start as u32, (start + len) as u32) }
+    }));
+    if !sort_by_insertion(unpacked) {
+        unpacked.sort_unstable_by_key(|row| (row.key[0], row.key[1], row.key[2]));
+    }
+    repacked.truncate(0);
+    previous = Key::default();
+    for &Unpacked { key, values, payload: (start, end) } in &*unpacked {
+        row::put(
+            repacked,
+            previous,
+            Row { key, values, payload: &all[start as usize..end as usize] },
+        );
+        previous = key;
+    }
+}
+
+/// Sorts rows that are almost in order, as slices written child first are. Gives up on others.
+fn sort_by_insertion(rows: &mut [Unpacked]) -> bool {
+    let mut credit = 64 * MOVES_PER_ROW;
+    for index in 1..rows.len() {
+        let row = rows[index];
+        let mut place = index;
+        while place > 0 && precedes(row.key, rows[place - 1].key) {
+            rows[place] = rows[place - 1];
+            place -= 1;
+        }
+        rows[place] = row;
+        let Some(left) = (credit + MOVES_PER_ROW).checked_sub(index - place) else { return false };
+        credit = left;
+    }
+    true
+}

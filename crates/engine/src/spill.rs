@@ -1,0 +1,214 @@
+//! Data set aside for later: in memory while the budget lasts, then in an unnamed temporary file.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+
+use crate::{Context, Error, Result};
+
+/// Frames gather until they are this large, so that the index of a tape stays tiny.
+const PART: usize = 512 << 10;
+/// Before each frame: its stored length and its true length, which differ if it is compressed.
+const HEADER: usize = 8;
+/// Zstd's fastest level that still finds the repeats in packed rows.
+const ZSTD_LEVEL: i32 = -1;
+
+/// Whether data is compressed on its way to disk.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Packing {
+    /// As it is, where there is no time for more.
+    Plain,
+    /// With zstd.
+    Zstd,
+}
+
+/// A memory allowance and a temporary file, shared by any number of tapes and threads.
+pub struct Spill {
+    allowance: usize,
+    in_memory: AtomicUsize,
+    packing: Packing,
+    dir: PathBuf,
+    /// The file, once needed, and its length.
+    file: Mutex<Option<(Arc<File>, u64)>>,
+}
+
+impl Spill {
+    /// Keeps up to `allowance` bytes in memory.
+    pub fn new(context: &Context, allowance: usize, packing: Packing) -> Self {
+        let dir = context.resources.temp_dir.clone();
+        Self { allowance, in_memory: AtomicUsize::new(0), packing, dir, file: Mutex::new(None) }
+    }
+
+    /// Starts an empty tape.
+    pub fn tape(&self) -> Tape<'_> {
+        Tape { spill: self, parts: VecDeque::new(), open: Vec::new(), size: 0 }
+    }
+
+    fn error(&self, cause: io::Error) -> Error {
+        Error::Temporary { dir: self.dir.clone(), cause }
+    }
+
+    fn store(&self, frames: &[u8]) -> io::Result<Part<'_>> {
+        let claim = |used: usize| Some(used + frames.len()).filter(|&used| used <= self.allowance);
+        if self.in_memory.fetch_update(Relaxed, Relaxed, claim).is_ok() {
+            return Ok(Part::Memory(Claimed { bytes: frames.into(), spill: self }, 0));
+        }
+        let compressed;
+        let frames = match self.packing {
+            Packing::Plain => frames,
+            Packing::Zstd => {
+                compressed = compress_frames(frames)?;
+                &compressed
+            }
+        };
+        let (file, start) = {
+            let mut slot = self.file.lock();
+            let (file, len) = match &mut *slot {
+                Some(open) => open,
+                None => slot.insert((Arc::new(tempfile::tempfile_in(&self.dir)?), 0)),
+            };
+            *len += frames.len() as u64;
+            (file.clone(), *len - frames.len() as u64)
+        };
+        file.write_all_at(frames, start)?;
+        Ok(Part::Disk(file, start..start + frames.len() as u64))
+    }
+}
+
+fn put_frame(frames: &mut Vec<u8>, stored: &[u8], true_len: usize) {
+    frames.extend((stored.len() as u32).to_le_bytes());
+    frames.extend((true_len as u32).to_le_bytes());
+    frames.extend_from_slice(stored);
+}
+
+fn lengths(header: &[u8]) -> [usize; 2] {
+    let fields = header.as_chunks().0;
+    [fields[0], fields[1]].map(|field| u32::from_le_bytes(field) as usize)
+}
+
+fn compress_frames(mut frames: &[u8]) -> io::Result<Vec<u8>> {
+    let mut compressor = zstd::bulk::Compressor::new(ZSTD_LEVEL)?;
+    let mut compressed = Vec::with_capacity(frames.len());
+    while !frames.is_empty() {
+        let frame;
+        (frame, frames) = frames[HEADER..].split_at(lengths(frames)[0]);
+        let smaller = compressor.compress(frame)?;
+        put_frame(
+            &mut compressed,
+            if smaller.len() < frame.len() { &smaller } else { frame },
+            frame.len(),
+        );
+    }
+    Ok(compressed)
+}
+
+fn decompress_frame(stored: &[u8], true_len: usize) -> io::Result<Vec<u8>> {
+    thread_local! {
+        // A context is too large to keep one for each tape, and too slow to make for each frame.
+        static CONTEXT: std::cell::RefCell<zstd::bulk::Decompressor<'static>> = Default::default();
+    }
+    CONTEXT.with_borrow_mut(|context| context.decompress(stored, true_len))
+}
+
+/// Bytes that count against the allowance until they are dropped.
+struct Claimed<'a> {
+    bytes: Box<[u8]>,
+    spill: &'a Spill,
+}
+
+impl Drop for Claimed<'_> {
+    fn drop(&mut self) {
+        self.spill.in_memory.fetch_sub(self.bytes.len(), Relaxed);
+    }
+}
+
+/// Some whole frames, and how far they have been read.
+enum Part<'a> {
+    Memory(Claimed<'a>, usize),
+    Disk(Arc<File>, std::ops::Range<u64>),
+}
+
+impl Part<'_> {
+    /// Reads one frame, and says whether it was the last.
+    fn pop(&mut self) -> io::Result<(Vec<u8>, bool)> {
+        match self {
+            Self::Memory(Claimed { bytes, .. }, at) => {
+                let start = *at + HEADER;
+                *at = start + lengths(&bytes[*at..])[0];
+                Ok((bytes[start..*at].to_vec(), *at == bytes.len()))
+            }
+            Self::Disk(file, range) => {
+                let mut header = [0; HEADER];
+                file.read_exact_at(&mut header, range.start)?;
+                let [stored_len, true_len] = lengths(&header);
+                let mut frame = vec![0; stored_len];
+                file.read_exact_at(&mut frame, range.start + HEADER as u64)?;
+                range.start += (HEADER + stored_len) as u64;
+                if stored_len != true_len {
+                    frame = decompress_frame(&frame, true_len)?;
+                }
+                Ok((frame, range.is_empty()))
+            }
+        }
+    }
+}
+
+/// A first-in, first-out queue of frames: byte strings that come back whole.
+pub struct Tape<'a> {
+    spill: &'a Spill,
+    parts: VecDeque<Part<'a>>,
+    open: Vec<u8>,
+    size: u64,
+}
+
+impl Tape<'_> {
+    /// Appends a frame, unless it is empty.
+    pub fn push(&mut self, frame: &[u8]) -> Result<()> {
+        if !frame.is_empty() {
+            put_frame(&mut self.open, frame, frame.len());
+            self.size += frame.len() as u64;
+        }
+        if self.open.len() >= PART { self.store() } else { Ok(()) }
+    }
+
+    /// Hands the latest frames to the spill, so that an idle tape holds no memory of its own.
+    pub fn park(&mut self) -> Result<()> {
+        self.store()?;
+        self.open = Vec::new();
+        Ok(())
+    }
+
+    /// Takes the oldest frame.
+    pub fn pop(&mut self) -> Result<Option<Vec<u8>>> {
+        if self.parts.is_empty() {
+            self.park()?;
+        }
+        let Some(part) = self.parts.front_mut() else { return Ok(None) };
+        let (frame, last) = part.pop().map_err(|cause| self.spill.error(cause))?;
+        if last {
+            self.parts.pop_front();
+        }
+        self.size -= frame.len() as u64;
+        Ok(Some(frame))
+    }
+
+    /// The bytes in the frames that are still to be taken.
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    fn store(&mut self) -> Result<()> {
+        if !self.open.is_empty() {
+            let part = self.spill.store(&self.open).map_err(|cause| self.spill.error(cause))?;
+            self.parts.push_back(part);
+            self.open.clear();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,16 @@
+//! The one model that every reader yields and every writer takes.
+
+mod ids;
+mod loss;
+mod record;
+mod text;
+mod time;
+
+pub use ids::{Cpu, Offset, Pid, ProviderId, Thread, Tid};
+pub use loss::{Loss, LossCount, Losses, Severity};
+pub use record::{
+    Arg, Blob, BlobKind, Branch, Branches, Event, EventKind, Log, Mapping, Module, Object, Payload,
+    Phase, Provider, Record, Sample, Scheduled, Scope, Sink, Switch, ThreadState, Value, Wakeup,
+};
+pub use text::{Fingerprint, TableText, Text};
+pub use time::Nanos;

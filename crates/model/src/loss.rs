@@ -1,0 +1,223 @@
+//! The catalogue of losses and repairs, and their counters.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::Offset;
+
+/// How much a [`Loss`] matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// The file is cut off, or part of it cannot be decoded.
+    Damage,
+    /// The file is sound, but the recording missed something or holds something unknown.
+    Warning,
+    /// A repair, or something that the output format cannot hold.
+    Note,
+}
+
+macro_rules! catalogue {
+    ($($variant:ident, $name:literal, $severity:ident, $what:literal, $remedy:expr;)*) => {
+        /// A kind of loss or repair.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[non_exhaustive]
+        pub enum Loss {
+            $(#[doc = $what] $variant,)*
+        }
+
+        impl Loss {
+            /// Every kind.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The counter's name, which scripts may rely on.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            /// How much it matters.
+            pub fn severity(self) -> Severity {
+                match self { $(Self::$variant => Severity::$severity,)* }
+            }
+
+            /// What happened.
+            pub fn description(self) -> &'static str {
+                match self { $(Self::$variant => $what,)* }
+            }
+
+            /// What the user can do about it.
+            pub fn remedy(self) -> Option<&'static str> {
+                match self { $(Self::$variant => $remedy,)* }
+            }
+        }
+    };
+}
+
+const COPY_AGAIN: Option<&str> = Some("copy or record the trace again");
+const FAULTY_PRODUCER: Option<&str> = Some("if a fresh copy has it too, the producer is at fault");
+const NEWER: Option<&str> = Some("a newer tracemill may read it");
+const USE_CHROME: Option<&str> = Some("--to chrome keeps it");
+
+catalogue! {
+    CutOff, "cut_off", Damage,
+        "the file ends early; all that is whole before the cut was kept", COPY_AGAIN;
+    BrokenCompression, "broken_compression", Damage,
+        "the compressed stream is cut off or corrupt; what came out before that was kept", COPY_AGAIN;
+    LostFraming, "lost_framing", Damage,
+        "a record has no usable length; reading went on at the next sound record", COPY_AGAIN;
+    MalformedRecord, "malformed_record", Damage,
+        "a record whose content does not fit its form was skipped", FAULTY_PRODUCER;
+    UndefinedString, "undefined_string", Damage,
+        "a record that refers to an undefined string was skipped", FAULTY_PRODUCER;
+    UndefinedThread, "undefined_thread", Damage,
+        "a record that refers to an undefined thread was skipped", FAULTY_PRODUCER;
+    TimeOutOfRange, "time_out_of_range", Damage,
+        "a record more than 292 years from the clock's zero was skipped", FAULTY_PRODUCER;
+    BufferOverflow, "buffer_overflow", Warning,
+        "a buffer filled up while recording, so events are missing",
+        Some("record with a larger buffer, fewer categories or in streaming mode");
+    UnknownRecord, "unknown_record", Warning, "a record of an unknown type was skipped", NEWER;
+    UnknownArgument, "unknown_argument", Warning,
+        "an argument of an unknown kind was skipped; its record was kept", NEWER;
+    ZeroTickRate, "zero_tick_rate", Warning,
+        "a tick rate of zero was ignored, so times may be off by a factor", FAULTY_PRODUCER;
+    ReservedSlot, "reserved_slot", Note, "a definition of table slot 0 was ignored", None;
+    InvalidUtf8, "invalid_utf8", Note, "bytes that are not UTF-8 became U+FFFD", None;
+    NegativeDuration, "negative_duration", Note,
+        "a slice that ends before it starts was given no length", None;
+    TimeBeforeOrigin, "time_before_origin", Warning,
+        "an event before the output's time origin was moved to that origin",
+        Some("--to fuchsia-json keeps every time as it is");
+    TimeImprecise, "time_imprecise", Note,
+        "an event is over 100 days after the output's time origin, where viewers round its time", None;
+    CounterNotNumeric, "counter_not_numeric", Note,
+        "a counter value is not a number, so viewers do not show it", None;
+    SampleDropped, "sample_dropped", Note, "the output format has no place for a stack sample", None;
+    ModuleDropped, "module_dropped", Note, "the output format has no place for a module or mapping", None;
+    BlobDropped, "blob_dropped", Note, "the output format has no place for a blob's data", None;
+    BranchesDropped, "branches_dropped", Note,
+        "the output format has no place for a last-branch record", Some("--to fuchsia-json keeps it");
+    ObjectDropped, "object_dropped", Note, "the output format has no place for an object's label", None;
+    ArgumentDropped, "argument_dropped", Note,
+        "the output format has no place for a null argument or a blob's argument", USE_CHROME;
+    WakerDropped, "waker_dropped", Note,
+        "the output format has no place for the thread behind a wakeup", USE_CHROME;
+    ThreadNameDropped, "thread_name_dropped", Note,
+        "the output format has no place for the name of a thread whose process is not given", None;
+}
+
+/// How often one kind of loss happened.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LossCount {
+    /// The kind.
+    pub loss: Loss,
+    /// How many times.
+    pub count: u64,
+    /// Where it first happened.
+    pub first: Offset,
+    /// Whom it concerns, for kinds that name someone. Safe to print.
+    pub subjects: BTreeSet<String>,
+}
+
+impl fmt::Display for LossCount {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { loss, count, first, subjects } = self;
+        write!(f, "{}", loss.description())?;
+        for (index, subject) in subjects.iter().enumerate() {
+            write!(f, "{} {subject}", if index == 0 { ":" } else { "," })?;
+        }
+        match count {
+            1 => write!(f, " ({}, at byte {first})", loss.name())?,
+            _ => write!(f, " ({}, {count} times, first at byte {first})", loss.name())?,
+        }
+        loss.remedy().map_or(Ok(()), |remedy| write!(f, "; {remedy}"))
+    }
+}
+
+impl Serialize for LossCount {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        use serde::ser::SerializeStruct;
+        let mut row = serializer.serialize_struct("LossCount", 7)?;
+        row.serialize_field("name", self.loss.name())?;
+        row.serialize_field("severity", &self.loss.severity())?;
+        row.serialize_field("count", &self.count)?;
+        row.serialize_field("first_offset", &self.first)?;
+        row.serialize_field("description", self.loss.description())?;
+        row.serialize_field("subjects", &self.subjects)?;
+        row.serialize_field("remedy", &self.loss.remedy())?;
+        row.end()
+    }
+}
+
+/// A counter for each kind of loss. The result does not depend on the order of additions.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Losses {
+    counters: Box<[(u64, Offset); Loss::ALL.len()]>,
+    subjects: BTreeMap<Loss, BTreeSet<String>>,
+}
+
+impl Default for Losses {
+    fn default() -> Self {
+        Self { counters: Box::new([(0, Offset(u64::MAX)); _]), subjects: BTreeMap::new() }
+    }
+}
+
+impl Losses {
+    /// Counts one loss.
+    #[inline]
+    pub fn add(&mut self, loss: Loss, at: Offset) {
+        self.add_many(loss, 1, at);
+    }
+
+    /// Counts several losses, the first of them at `first`.
+    #[inline]
+    pub fn add_many(&mut self, loss: Loss, count: u64, first: Offset) {
+        if count > 0 {
+            let counter = &mut self.counters[loss as usize];
+            *counter = (counter.0 + count, counter.1.min(first));
+        }
+    }
+
+    /// Counts one loss that concerns `subject`, which must be safe to print.
+    pub fn add_about(&mut self, loss: Loss, at: Offset, subject: String) {
+        self.add(loss, at);
+        self.subjects.entry(loss).or_default().insert(subject);
+    }
+
+    /// Adds all of `other`.
+    pub fn merge(&mut self, other: &Self) {
+        for LossCount { loss, count, first, subjects } in other.iter() {
+            self.add_many(loss, count, first);
+            self.subjects.entry(loss).or_default().extend(subjects);
+        }
+    }
+
+    /// How many times `loss` happened.
+    pub fn count(&self, loss: Loss) -> u64 {
+        self.counters[loss as usize].0
+    }
+
+    /// Whether the input was cut off or had records that cannot be decoded.
+    pub fn has_damage(&self) -> bool {
+        self.iter().any(|entry| entry.loss.severity() == Severity::Damage)
+    }
+
+    /// The kinds that happened, in the catalogue's order.
+    pub fn iter(&self) -> impl Iterator<Item = LossCount> + '_ {
+        let all = Loss::ALL.iter().zip(self.counters.iter());
+        all.filter(|(_, counter)| counter.0 > 0).map(|(&loss, &(count, first))| LossCount {
+            loss,
+            count,
+            first,
+            subjects: self.subjects.get(&loss).cloned().unwrap_or_default(),
+        })
+    }
+}
+
+impl Serialize for Losses {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.iter())
+    }
+}

@@ -1,0 +1,20 @@
+//! Time.
+
+use serde::Serialize;
+
+/// A time on the trace's own clock, or a length of time, in nanoseconds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct Nanos(pub i64);
+
+impl Nanos {
+    /// The earliest time.
+    pub const MIN: Self = Self(i64::MIN);
+    /// The latest time, 292 years after the clock's zero.
+    pub const MAX: Self = Self(i64::MAX);
+
+    /// The time from `earlier` to `self`, negative if they are the other way round.
+    #[inline]
+    pub fn since(self, earlier: Self) -> Self {
+        Self(self.0.saturating_sub(earlier.0))
+    }
+}

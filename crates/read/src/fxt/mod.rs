@@ -1,0 +1,28 @@
+//! The Fuchsia trace format: records of 64-bit words that refer to per-provider tables.
+
+mod body;
+mod decoder;
+mod definitions;
+mod framing;
+mod header;
+mod records;
+mod tables;
+mod ticks;
+
+use tracemill_engine::Result;
+use tracemill_engine::input::Input;
+
+const MAGIC: u64 = 0x0016_5478_4604_0010;
+
+pub(crate) fn recognises(head: &[u8]) -> bool {
+    head.starts_with(&MAGIC.to_le_bytes()) || head.starts_with(&MAGIC.to_be_bytes())
+}
+
+pub(crate) fn open(input: &mut Input) -> Result<framing::Tokenizer> {
+    if input.peek(8)? == MAGIC.to_be_bytes() {
+        return Err(input.unusable(
+            "the magic record at byte 0 is big-endian; have the producer write little-endian words, as Fuchsia does",
+        ));
+    }
+    Ok(framing::Tokenizer::default())
+}

@@ -1,0 +1,119 @@
+//! The command line, and its translation into checked settings.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, CommandFactory, Parser, Subcommand};
+use tracemill::{InputFormat, OutputFormat, Source, Target};
+
+/// Less than this cannot be promised.
+const LEAST_MEMORY: u64 = 64 << 20;
+
+const EXIT_STATUS: &str = "\
+Exit status:
+  0  done
+  1  failed, and no output was left
+  2  wrong usage
+  3  the input was damaged; all that could be recovered was written";
+
+/// Converts traces of any size into what viewers open.
+#[derive(Parser)]
+#[command(name = "tracemill", version, after_help = EXIT_STATUS)]
+pub struct Flags {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Convert a trace to another format
+    Convert(ConvertFlags),
+    /// Say what is in a trace
+    Info {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        input: InputFlags,
+    },
+}
+
+#[derive(Args)]
+pub struct ConvertFlags {
+    /// The file to write, or - for standard output. A final .gz or .zst compresses it
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// The output format [default: by the output's name]
+    #[arg(long, value_name = "FORMAT", value_parser = one_of(OutputFormat::ALL, OutputFormat::name))]
+    to: Option<OutputFormat>,
+    #[command(flatten)]
+    pub input: InputFlags,
+}
+
+impl ConvertFlags {
+    pub fn target(&self) -> Result<Target, clap::Error> {
+        let format = self.to.or_else(|| OutputFormat::for_path(&self.output)).ok_or_else(|| {
+            let names: Vec<_> = OutputFormat::ALL.iter().map(|format| format.name()).collect();
+            let message = format!(
+                "the name {:?} does not tell the format; add --to with one of {}",
+                self.output,
+                names.join(", ")
+            );
+            Flags::command().error(clap::error::ErrorKind::MissingRequiredArgument, message)
+        })?;
+        Ok(Target::new(&self.output, format))
+    }
+}
+
+#[derive(Args)]
+pub struct InputFlags {
+    /// The trace, or - for standard input. It may be compressed with gzip or zstd
+    pub input: PathBuf,
+    /// The input format [default: by content]
+    #[arg(long, value_name = "FORMAT", value_parser = one_of(InputFormat::ALL, InputFormat::name))]
+    from: Option<InputFormat>,
+    /// Exit with 0, not 3, if the input is damaged
+    #[arg(long)]
+    pub allow_damage: bool,
+    /// Worker threads [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZero<usize>>,
+    /// The memory budget. K, M and G are powers of 1024
+    #[arg(long, value_name = "SIZE", default_value = "512M", value_parser = memory)]
+    memory: usize,
+    /// The folder for temporary data [default: $TMPDIR, or /tmp]
+    #[arg(long, value_name = "DIR")]
+    temp_dir: Option<PathBuf>,
+    /// Report only errors and damage
+    #[arg(short, long)]
+    pub quiet: bool,
+}
+
+impl InputFlags {
+    pub fn source(&self) -> Source {
+        let mut source = Source::new(&self.input);
+        source.format = self.from;
+        source.resources.memory = self.memory;
+        source.resources.threads = self.threads.unwrap_or(source.resources.threads);
+        source.resources.temp_dir = self.temp_dir.clone().unwrap_or(source.resources.temp_dir);
+        source
+    }
+}
+
+fn one_of<T: Copy + Send + Sync>(
+    all: &'static [T],
+    name: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(all.iter().map(|&value| name(value))).map(move |chosen| {
+        *all.iter().find(|&&value| name(value) == chosen).expect("clap has checked the name")
+    })
+}
+
+fn memory(text: &str) -> Result<usize, String> {
+    match parse_size::Config::new().with_binary().parse_size(text) {
+        Ok(size) if size >= LEAST_MEMORY => Ok(size.try_into().unwrap_or(usize::MAX)),
+        Ok(_) => Err("the least is 64M".into()),
+        Err(error) => Err(format!("{error}; write a size such as 512M or 2G")),
+    }
+}

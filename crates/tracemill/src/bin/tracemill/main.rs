@@ -1,0 +1,66 @@
+//! The `tracemill` command.
+
+#[path = "../common/console.rs"]
+mod console;
+mod flags;
+mod info;
+mod table;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+use tracemill::{Losses, Severity, Source};
+
+use flags::{Command, Flags, InputFlags};
+
+const FAILED: u8 = 1;
+const DAMAGED: u8 = 3;
+
+fn main() -> ExitCode {
+    run(Flags::parse().command).unwrap_or_else(|error| {
+        if error.is_closed_pipe() {
+            return ExitCode::SUCCESS;
+        }
+        console::say(error);
+        FAILED.into()
+    })
+}
+
+fn run(command: Command) -> tracemill::Result<ExitCode> {
+    match command {
+        Command::Convert(convert) => {
+            let target = convert.target().unwrap_or_else(|usage| usage.exit());
+            let report = read(&convert.input, |source| source.convert(&target))?;
+            Ok(conclude(&convert.input, &report.losses))
+        }
+        Command::Info { input, json } => {
+            let info = read(&input, Source::info)?;
+            print(|out| if json { print_json(out, &info) } else { info::print(out, &info) })?;
+            Ok(conclude(&input, &info.losses))
+        }
+    }
+}
+
+fn read<T>(flags: &InputFlags, work: impl FnOnce(&Source) -> T) -> T {
+    if flags.quiet { work(&flags.source()) } else { console::with_progress(&flags.source(), work) }
+}
+
+fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> tracemill::Result<()> {
+    let mut out = io::BufWriter::new(io::stdout().lock());
+    let written = write(&mut out).and_then(|()| out.flush());
+    written.map_err(|cause| tracemill::Error::Write { name: "standard output".into(), cause })
+}
+
+fn print_json(out: &mut dyn Write, value: &impl serde::Serialize) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, value)?;
+    writeln!(out)
+}
+
+/// Reports the losses, and chooses the exit status. Not even `--quiet` hides damage.
+fn conclude(flags: &InputFlags, losses: &Losses) -> ExitCode {
+    let shown =
+        losses.iter().filter(|entry| !flags.quiet || entry.loss.severity() == Severity::Damage);
+    console::say_losses(&flags.input, shown);
+    if losses.has_damage() && !flags.allow_damage { DAMAGED.into() } else { ExitCode::SUCCESS }
+}

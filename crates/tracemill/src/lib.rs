@@ -1,0 +1,132 @@
+//! Converts traces of any size, in bounded memory.
+//!
+//! ```
+//! use tracemill::{OutputFormat, Source, Target};
+//!
+//! let dir = tempfile::tempdir()?;
+//! let target = Target::new(dir.path().join("demo.json"), OutputFormat::Chrome);
+//! let report = Source::new("../../testdata/demo.fxt").convert(&target)?;
+//! assert!(!report.losses.has_damage());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use tracemill_analysis::{CategoryInfo, Counts, Info, ProcessInfo, ProviderInfo, ThreadInfo};
+use tracemill_engine::Context;
+use tracemill_engine::input::Input;
+pub use tracemill_engine::output::Compression;
+use tracemill_engine::output::{Closed, Output};
+pub use tracemill_engine::{Error, Progress, Resources, Result, Selection, Stage};
+pub use tracemill_model::{Loss, LossCount, Losses, Nanos, Offset, Pid, ProviderId, Severity, Tid};
+pub use tracemill_read::InputFormat;
+use tracemill_read::OpenTrace;
+pub use tracemill_write::OutputFormat;
+
+/// A trace, and how to read it.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Source {
+    /// The file, or `-` for standard input. It may be compressed with gzip or zstd.
+    pub path: PathBuf,
+    /// Its format, if it is not to be recognised by content.
+    pub format: Option<InputFormat>,
+    /// Which events to keep.
+    pub selection: Selection,
+    /// Threads, memory and the folder for temporary files.
+    pub resources: Resources,
+    /// Told of progress, often and from any thread.
+    pub observer: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+}
+
+/// An output, and how to write it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Target {
+    /// The file, or `-` for standard output. It appears whole or not at all.
+    pub path: PathBuf,
+    /// Its format.
+    pub format: OutputFormat,
+    /// Its compression.
+    pub compression: Option<Compression>,
+    /// For `fuchsia-json`, a second file that takes names and scheduling, one object a line.
+    pub system_events: Option<PathBuf>,
+}
+
+impl Target {
+    /// An output that is compressed if its name ends in `.gz` or `.zst`.
+    pub fn new(path: impl Into<PathBuf>, format: OutputFormat) -> Self {
+        let path = path.into();
+        Self { compression: Compression::for_path(&path), path, format, system_events: None }
+    }
+}
+
+/// What a conversion did.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Report {
+    /// The input's format.
+    pub format: InputFormat,
+    /// The size of the output before compression.
+    pub output_size: u64,
+    /// What was lost or repaired.
+    pub losses: Losses,
+}
+
+impl Source {
+    /// A trace to be read with the default settings.
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        let (selection, resources) = Default::default();
+        Self { path: path.into(), format: None, selection, resources, observer: None }
+    }
+
+    /// Converts the trace. A damaged one converts as far as it can, and the report says so.
+    pub fn convert(&self, target: &Target) -> Result<Report> {
+        let (context, trace) = self.open()?;
+        let format = trace.format();
+        let create =
+            |path: &PathBuf| Output::create(&context, path, target.compression, trace.input());
+        let mut output = create(&target.path)?;
+        let system_path =
+            target.system_events.as_ref().filter(|_| target.format == OutputFormat::FuchsiaJson);
+        let mut system_output = system_path.map(create).transpose()?;
+        match &mut system_output {
+            Some(system) => {
+                system.refuse_same_file(&output)?;
+                tracemill_write::write_fuchsia_json_split(
+                    &context,
+                    trace,
+                    &mut output,
+                    Some(system),
+                )?;
+            }
+            None => target.format.write(&context, trace, &mut output)?,
+        }
+        let output_size = output.size();
+        let closed = system_output
+            .into_iter()
+            .chain([output])
+            .map(Output::close)
+            .collect::<Result<Vec<_>>>()?;
+        closed.into_iter().try_for_each(Closed::publish)?;
+        Ok(Report { format, output_size, losses: context.losses() })
+    }
+
+    /// Summarises the trace.
+    pub fn info(&self) -> Result<Info> {
+        let (context, trace) = self.open()?;
+        let format = trace.format().name();
+        tracemill_analysis::summarise(&context, trace, format)
+    }
+
+    fn open(&self) -> Result<(Context, OpenTrace)> {
+        let context = Context::new(self.resources.clone(), self.observer.clone());
+        let trace = OpenTrace::new(
+            Input::open(&context, &self.path)?,
+            self.format,
+            self.selection.clone(),
+        )?;
+        Ok((context, trace))
+    }
+}

@@ -1,0 +1,284 @@
+//! The rows of `traceEvents` that stay in file order.
+
+use tracemill_engine::pipeline::{Outbox, Piece};
+use tracemill_engine::sort::RunWriter;
+use tracemill_engine::{Buffer, Collector, Names, Result, Room};
+use tracemill_model::{
+    Arg, Blob, Event, EventKind, Log, Loss, Nanos, Offset, Record, Scheduled, Scope, Thread, Value,
+};
+
+use super::flows::PendingFlows;
+use super::ids::{FIRST_STAND_IN, WideIds};
+use super::origin::{Origin, Timeline};
+use super::slice_ends::{RowPlace, SliceEnds, ThreadIndex};
+use crate::json::{Clock, Numbers};
+use crate::trace_event::scheduler::Packed;
+use crate::trace_event::{BigInts, ThreadCache, ThreadText, put_args, put_label, row_room};
+
+/// The largest blob whose data becomes an argument: the size of the largest FIDL message.
+const LARGEST_BLOB: usize = 64 << 10;
+
+#[derive(Default)]
+pub(super) struct Rows {
+    pub(super) text: Buffer,
+    pub(super) ends: SliceEnds,
+    pub(super) scheduler: Packed,
+    pub(super) last_scheduled: Nanos,
+    pub(super) names: Names,
+    flows: PendingFlows,
+}
+
+impl Piece for Rows {
+    #[inline(always)]
+    fn size(&self) -> usize {
+        self.text.end() + self.flows.text.end()
+    }
+
+    fn clear(&mut self) {
+        self.text.clear();
+        self.ends.clear();
+        self.scheduler.clear();
+        self.names = Names::default();
+        self.flows.clear();
+    }
+}
+
+pub(super) struct Events<'s, 'a> {
+    timeline: Timeline<'s>,
+    ids: &'s WideIds,
+    flows: RunWriter<'s, 'a>,
+    clock: Clock,
+    threads: ThreadCache<(ThreadText, ThreadIndex)>,
+    /// Wide thread ids in scheduler records that are known to have a stand-in.
+    scheduled: ThreadCache<()>,
+}
+
+impl Collector for Events<'_, '_> {
+    type Piece = Rows;
+
+    #[inline(always)]
+    fn record(&mut self, at: Offset, record: Record<'_>, out: &mut Outbox<'_, Rows>) {
+        match record {
+            Record::Event(event) => self.event(at, event, out),
+            Record::Switch(mut switch) => {
+                switch.time = self.scheduler_time(at, switch.time, out);
+                self.reserve_ids(switch.outgoing, out);
+                self.reserve_ids(switch.incoming, out);
+                out.piece.scheduler.switch(switch);
+            }
+            Record::Wakeup(mut wakeup) => {
+                wakeup.time = self.scheduler_time(at, wakeup.time, out);
+                self.reserve_ids(wakeup.woken, out);
+                self.reserve_ids(
+                    Scheduled { tid: wakeup.waker.unwrap_or_default(), ..Scheduled::default() },
+                    out,
+                );
+                out.piece.scheduler.wakeup(wakeup);
+            }
+            Record::Log(log) => self.log(at, log, out),
+            Record::Blob(blob) => self.blob(at, blob, out),
+            Record::ProcessName(pid, name) => out.piece.names.name_process(pid, name.as_str()),
+            Record::ThreadName(pid, tid, name) => {
+                out.piece.names.name_thread(pid, tid, name.as_str())
+            }
+            Record::Sample(_) => out.losses.add(Loss::SampleDropped, at),
+            Record::Module(_) | Record::Mapping(_) => out.losses.add(Loss::ModuleDropped, at),
+            Record::Branches(_) => out.losses.add(Loss::BranchesDropped, at),
+            Record::Object(_) => out.losses.add(Loss::ObjectDropped, at),
+            Record::Provider(_) | Record::Overflow(_) => {}
+        }
+    }
+
+    fn seal(&mut self, rows: &mut Rows) -> Result<()> {
+        rows.flows.store(&mut self.flows)
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.flows.flush()
+    }
+}
+
+impl<'s, 'a> Events<'s, 'a> {
+    pub(super) fn new(origin: &'s Origin, ids: &'s WideIds, flows: RunWriter<'s, 'a>) -> Self {
+        let (clock, threads, scheduled) = Default::default();
+        Self { timeline: Timeline::new(origin), ids, flows, clock, threads, scheduled }
+    }
+
+    /// The time to write, and whether it had to be moved.
+    #[inline(always)]
+    fn shifted(&mut self, at: Offset, time: Nanos, out: &mut Outbox<'_, Rows>) -> (Nanos, bool) {
+        if let Some(time) = self.timeline.exact(time) {
+            return (time, false);
+        }
+        let (time, loss) = self.timeline.settle(time, || out.wait_for_turn());
+        if let Some(loss) = loss {
+            out.losses.add(loss, at);
+        }
+        (time, loss == Some(Loss::TimeBeforeOrigin))
+    }
+
+    #[inline(always)]
+    fn scheduler_time(&mut self, at: Offset, time: Nanos, out: &mut Outbox<'_, Rows>) -> Nanos {
+        let (time, _) = self.shifted(at, time, out);
+        out.piece.last_scheduled = out.piece.last_scheduled.max(time);
+        time
+    }
+
+    /// Gives wide ids their stand-ins now, in file order, since scheduler rows render in any order.
+    #[inline(always)]
+    fn reserve_ids(&mut self, scheduled: Scheduled, out: &Outbox<'_, Rows>) {
+        let thread = Thread { pid: scheduled.pid.unwrap_or_default(), tid: scheduled.tid };
+        if (thread.pid.0.max(thread.tid.0) >= FIRST_STAND_IN) & !scheduled.idle {
+            self.scheduled.get(thread, || {
+                self.ids.thread_text(thread, || out.wait_for_turn());
+            });
+        }
+    }
+
+    #[inline(always)]
+    fn event(&mut self, at: Offset, event: Event<'_>, out: &mut Outbox<'_, Rows>) {
+        let (time, moved) = self.shifted(at, event.time, out);
+        let make =
+            || (self.ids.thread_text(event.thread, || out.wait_for_turn()), ThreadIndex::default());
+        let (thread_text, thread) = self.threads.get(event.thread, make);
+        let Rows { text, ends, flows, .. } = &mut out.piece;
+        let thread = ends.find(event.thread, thread);
+
+        if let EventKind::Flow(phase, id) = event.kind {
+            let may_move = ends.note_flow(thread, time, flows.len());
+            return flows.push(at, Event { time, ..event }, (phase, id), thread_text, may_move);
+        }
+
+        let mut room = row_room(text, event.category, event.name);
+        let start = room.end();
+        room.put(",\n{");
+        put_label(&mut room, event.category, event.name);
+        room.put(r#"","ts":"#);
+        self.clock.put_micros(&mut room, time);
+        thread_text.put(&mut room);
+        if moved {
+            room.put(r#","Ts":"#);
+            room.put_micros(event.time);
+        }
+        room.put(r#","ph":""#);
+        let phase = room.end();
+        let length = put_phase(&mut room, event);
+        drop(room);
+        if !event.args.is_empty() || matches!(event.kind, EventKind::Counter(_)) {
+            let not_numeric = put_event_args(text, event);
+            out.losses.add_many(Loss::CounterNotNumeric, not_numeric, at);
+        }
+        text.put("}");
+
+        let row = RowPlace::new(start, phase, text.end());
+        let key = || event.category.fingerprint().and(event.name.fingerprint());
+        let overtaken = match event.kind {
+            EventKind::Begin => ends.begin(thread, time, key(), row),
+            EventKind::End => ends.end(thread, time, key(), row),
+            EventKind::Instant(Scope::Thread) => ends.instant(thread, time),
+            EventKind::Complete(_) => {
+                out.losses.add_many(Loss::NegativeDuration, (length.0 < 0).into(), at);
+                return ends.complete(thread, time, length, row);
+            }
+            _ => return,
+        };
+        if let Some(first_flow) = overtaken {
+            flows.move_earlier(first_flow, event.thread, time);
+        }
+    }
+
+    /// Keeps a copy of the inlined code out of the places that seldom need it.
+    #[inline(never)]
+    fn instant(&mut self, at: Offset, event: Event<'_>, out: &mut Outbox<'_, Rows>) {
+        self.event(at, Event { kind: EventKind::Instant(Scope::Thread), ..event }, out);
+    }
+
+    fn log(
+        &mut self,
+        at: Offset,
+        Log { time, thread, message }: Log<'_>,
+        out: &mut Outbox<'_, Rows>,
+    ) {
+        let args = &[Arg { name: "message".into(), value: Value::Text(message) }];
+        let kind = EventKind::Instant(Scope::Thread);
+        self.instant(
+            at,
+            Event { kind, time, thread, category: "log".into(), name: "log".into(), args },
+            out,
+        );
+    }
+
+    fn blob(&mut self, at: Offset, blob: Blob<'_>, out: &mut Outbox<'_, Rows>) {
+        let fits = blob.origin.is_some() && blob.payload.size() <= LARGEST_BLOB;
+        out.losses.add_many(Loss::BlobDropped, (!fits).into(), at);
+        let Some((time, thread)) = blob.origin else { return };
+        let mut data = Vec::new();
+        let about = if fits {
+            blob.payload.for_each_piece(LARGEST_BLOB, |piece| data.extend_from_slice(piece));
+            Arg { name: "blob".into(), value: Value::Bytes(&data) }
+        } else {
+            Arg { name: "blob_size".into(), value: Value::Uint(blob.payload.size() as u64) }
+        };
+        let (kind, args) = (EventKind::Instant(Scope::Thread), &[blob.args, &[about]].concat());
+        self.instant(
+            at,
+            Event { kind, time, thread, category: blob.category, name: blob.name, args },
+            out,
+        );
+    }
+}
+
+/// Writes the phase and what goes with it, and returns a complete event's length.
+#[inline(always)]
+fn put_phase(room: &mut Room<'_>, event: Event<'_>) -> Nanos {
+    match event.kind {
+        EventKind::Begin => room.put(r#"B""#),
+        EventKind::End => room.put(r#"E""#),
+        EventKind::Complete(end) => {
+            let length = end.since(event.time);
+            room.put(if length.0 < 0 { r#"X","dur":0,"Dur":"# } else { r#"X","dur":"# });
+            room.put_micros(length);
+            return length;
+        }
+        EventKind::Instant(Scope::Thread) => room.put(r#"i","s":"t""#),
+        EventKind::Instant(Scope::Process) => room.put(r#"i","s":"p""#),
+        EventKind::Instant(Scope::Global) => room.put(r#"i","s":"g""#),
+        EventKind::Counter(0) => room.put(r#"C""#),
+        EventKind::Counter(id) => {
+            room.put(r#"C","id":"0x"#);
+            room.put_hex(id);
+            room.put("\"");
+        }
+        EventKind::Async(phase, id) | EventKind::Flow(phase, id) => {
+            room.put([b"bne"[phase as usize]]);
+            room.put(r#"","id":"0x"#);
+            room.put_hex(id);
+            room.put("\"");
+        }
+    }
+    Nanos(0)
+}
+
+/// Returns how many of a counter's values are not finite numbers, which viewers choke on.
+#[inline(always)]
+fn put_event_args(text: &mut Buffer, event: Event<'_>) -> u64 {
+    let counter = matches!(event.kind, EventKind::Counter(_));
+    let plottable = |value: Value<'_>| value.as_number().is_some_and(f64::is_finite);
+    let mut others = 0;
+    put_args(
+        text,
+        r#","args":{"#,
+        event.args,
+        if counter { BigInts::Float } else { BigInts::Quoted },
+        |value| {
+            let wanted = !counter || plottable(value);
+            others += u64::from(!wanted);
+            wanted
+        },
+    );
+    if others > 0 {
+        std::hint::cold_path();
+        put_args(text, r#","Args":{"#, event.args, BigInts::Quoted, |value| !plottable(value));
+    }
+    others
+}

@@ -1,0 +1,117 @@
+//! Chrome trace JSON in the forms that Perfetto and chrome://tracing load without loss.
+//!
+//! Where a viewer needs a value changed, the original stays in the row under the same key with a
+//! capital letter. docs/formats.md lists each case.
+
+mod edits;
+mod events;
+mod flows;
+mod ftrace;
+mod ids;
+mod origin;
+mod pairing;
+mod slice_ends;
+
+use tracemill_engine::output::Output;
+use tracemill_engine::sort::Sorter;
+use tracemill_engine::{Buffer, Context, Names, Result, Trace};
+use tracemill_model::{Nanos, Text, Thread, Tid};
+
+use crate::json::Strings;
+use crate::trace_event::{RowList, deferred_spill, row_room};
+use events::{Events, Rows};
+use ids::WideIds;
+use origin::Origin;
+use pairing::Pairing;
+
+pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -> Result<()> {
+    let spill = deferred_spill(context);
+    let sort_memory = (context.resources.memory / 32).min(6 << 20);
+    let (flows, mut scheduler) = (Sorter::new(&spill), spill.tape());
+    let (origin, ids) = (Origin::default(), WideIds::default());
+    let (mut names, mut pairing) = (Names::default(), Pairing::default());
+    let mut last_scheduled = Nanos(0);
+    let mut document = Document { output, origin: &origin, rows: None };
+
+    let new_collector = || Events::new(&origin, &ids, flows.writer(sort_memory));
+    trace.scan(context, new_collector, |rows: &mut Rows| {
+        names.absorb(&mut rows.names);
+        rows.scheduler.store(&mut scheduler)?;
+        last_scheduled = last_scheduled.max(rows.last_scheduled);
+        if rows.text.is_empty() && rows.ends.is_empty() {
+            return Ok(());
+        }
+        let (list, output) = document.rows()?;
+        list.write_slices(output, &mut pairing.mend(&mut rows.text, &rows.ends))
+    })?;
+
+    let (list, output) = document.rows()?;
+    names.place_threads(pairing.threads());
+    list.write(output, &pairing.finish())?;
+    flows::write(context, flows.merge(2 * sort_memory)?, |rows| list.write(output, rows))?;
+    write_names(&names, &ids, |row| list.write(output, row))?;
+    output.write("\n]")?;
+    // A name without a process has no row, but may be in a scheduler line.
+    for (_, tid, _) in names.threads() {
+        ids.narrow(tid.0, || {});
+    }
+    ids.write(output)?;
+    if scheduler.size() > 0 {
+        ftrace::write(context, scheduler, &names, &ids, last_scheduled, output)?;
+    }
+    output.write("}\n")
+}
+
+/// The output, whose opening waits for the first row because it states the time origin.
+struct Document<'a> {
+    output: &'a mut Output,
+    origin: &'a Origin,
+    rows: Option<RowList>,
+}
+
+impl Document<'_> {
+    fn rows(&mut self) -> Result<(&mut RowList, &mut Output)> {
+        if self.rows.is_none() {
+            self.output.write(r#"{"displayTimeUnit":"ns","#)?;
+            if let Some(Nanos(origin)) = self.origin.shift() {
+                self.output.write(format!(r#""otherData":{{"origin_ns":"{origin}"}},"#))?;
+            }
+            self.output.write(r#""traceEvents":["#)?;
+        }
+        Ok((self.rows.get_or_insert_default(), self.output))
+    }
+}
+
+fn write_names(
+    names: &Names,
+    ids: &WideIds,
+    mut emit: impl FnMut(&[u8]) -> Result<()>,
+) -> Result<()> {
+    // Perfetto makes a thread of every row's tid, so a process's name rides on one that exists.
+    let mut some_thread = hashbrown::HashMap::new();
+    let threads = names
+        .threads()
+        .filter_map(|(pid, tid, name)| Some(("thread_name", Thread { pid: pid?, tid }, name)));
+    let threads: Vec<_> = threads.collect();
+    some_thread.extend(threads.iter().rev().map(|(_, thread, _)| (thread.pid, thread.tid)));
+    let processes = names.processes().map(|(pid, name)| {
+        (
+            "process_name",
+            Thread { pid, tid: some_thread.get(&pid).copied().unwrap_or(Tid(0)) },
+            name,
+        )
+    });
+    let mut row = Buffer::default();
+    for (kind, thread, name) in processes.chain(threads).filter(|(.., name)| !name.is_empty()) {
+        row.truncate(0);
+        let mut room = row_room(&mut row, Text::EMPTY, name.into());
+        room.put(format!(",\n{{\"cat\":\"__metadata\",\"name\":\"{kind}\""));
+        ids.thread_text(thread, || {}).put(&mut room);
+        room.put(r#","ph":"M","args":{"name":""#);
+        room.put_text(name.into());
+        room.put(r#""}}"#);
+        drop(room);
+        emit(&row)?;
+    }
+    Ok(())
+}

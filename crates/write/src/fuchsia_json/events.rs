@@ -1,0 +1,192 @@
+//! The rows of `traceEvents` and `lastBranch`.
+
+use tracemill_engine::pipeline::{Outbox, Piece};
+use tracemill_engine::{Buffer, Collector, Names, Room};
+use tracemill_model::{
+    Blob, Branches, Event, EventKind, Log, Loss, Nanos, Offset, Phase, Record, Scope, Text, Thread,
+    Value,
+};
+
+use crate::json::{Clock, Numbers, Strings, put_base64};
+use crate::trace_event::scheduler::Packed;
+use crate::trace_event::{
+    BigInts, ThreadCache, ThreadText, put_args, put_label, put_thread, row_room,
+};
+
+/// A multiple of three, so that only the last piece of a blob is padded.
+const BLOB_PIECE: usize = 3 << 16;
+
+#[derive(Default)]
+pub(super) struct Rows {
+    pub(super) events: Buffer,
+    pub(super) branches: Buffer,
+    pub(super) scheduler: Packed,
+    pub(super) names: Names,
+}
+
+impl Piece for Rows {
+    /// The other parts are in proportion to the chunk or, for names, kept to the end anyway.
+    #[inline(always)]
+    fn size(&self) -> usize {
+        self.events.end()
+    }
+
+    fn clear(&mut self) {
+        self.events.clear();
+        self.branches.clear();
+        self.scheduler.clear();
+        self.names = Names::default();
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Events {
+    clock: Clock,
+    threads: ThreadCache<ThreadText>,
+    scratch: Buffer,
+}
+
+impl Collector for Events {
+    type Piece = Rows;
+
+    #[inline(always)]
+    fn record(&mut self, at: Offset, record: Record<'_>, out: &mut Outbox<'_, Rows>) {
+        match record {
+            Record::Event(event) => self.event(at, event, out),
+            Record::Switch(switch) => out.piece.scheduler.switch(switch),
+            Record::Wakeup(wakeup) => {
+                out.losses.add_many(Loss::WakerDropped, wakeup.waker.is_some().into(), at);
+                out.piece.scheduler.wakeup(wakeup);
+            }
+            Record::Log(log) => self.log(log, &mut out.piece.events),
+            Record::Blob(blob) => self.blob(at, blob, out),
+            Record::Branches(branches) => put_branches(branches, &mut out.piece.branches),
+            Record::ProcessName(pid, name) => out.piece.names.name_process(pid, name.as_str()),
+            Record::ThreadName(None, ..) => out.losses.add(Loss::ThreadNameDropped, at),
+            Record::ThreadName(pid, tid, name) => {
+                out.piece.names.name_thread(pid, tid, name.as_str())
+            }
+            Record::Sample(_) => out.losses.add(Loss::SampleDropped, at),
+            Record::Module(_) | Record::Mapping(_) => out.losses.add(Loss::ModuleDropped, at),
+            Record::Object(_) => out.losses.add(Loss::ObjectDropped, at),
+            Record::Provider(_) | Record::Overflow(_) => {}
+        }
+    }
+}
+
+impl Events {
+    /// Ends the string before it, and writes `ts`, `pid` and `tid`.
+    #[inline(always)]
+    fn put_origin(&mut self, room: &mut Room<'_>, time: Nanos, thread: Thread) {
+        room.put(r#"","ts":"#);
+        self.clock.put_micros(room, time);
+        let text = self.threads.get(thread, || {
+            self.scratch.clear();
+            put_thread(&mut self.scratch.room(64), thread);
+            ThreadText::new(&self.scratch)
+        });
+        text.put(room);
+    }
+
+    #[inline(always)]
+    fn event(&mut self, at: Offset, event: Event<'_>, out: &mut Outbox<'_, Rows>) {
+        let mut room = row_room(&mut out.piece.events, event.category, event.name);
+        room.put(",{");
+        put_label(&mut room, event.category, event.name);
+        self.put_origin(&mut room, event.time, event.thread);
+        put_phase(&mut room, event);
+        if event.args.is_empty() {
+            return room.put("}");
+        }
+        drop(room);
+        put_args(&mut out.piece.events, r#","args":{"#, event.args, BigInts::Bare, |value| {
+            let null = matches!(value, Value::Null);
+            out.losses.add_many(Loss::ArgumentDropped, null.into(), at);
+            !null
+        });
+        out.piece.events.put("}");
+    }
+
+    fn log(&mut self, log: Log<'_>, rows: &mut Buffer) {
+        let mut room = row_room(rows, Text::EMPTY, log.message);
+        room.put(r#",{"cat":"log","name":"log","ph":"i"#);
+        self.put_origin(&mut room, log.time, log.thread);
+        room.put(r#","s":"g","args":{"message":""#);
+        room.put_text(log.message);
+        room.put(r#""}}"#);
+    }
+
+    fn blob(&mut self, at: Offset, blob: Blob<'_>, out: &mut Outbox<'_, Rows>) {
+        let Some((time, thread)) = blob.origin.filter(|_| blob.category.as_str() == "fidl:blob")
+        else {
+            return out.losses.add(Loss::BlobDropped, at);
+        };
+        out.losses.add_many(Loss::ArgumentDropped, blob.args.len() as u64, at);
+        let mut room = row_room(&mut out.piece.events, blob.category, blob.name);
+        room.put(r#",{"ph":"O","id":"","#);
+        put_label(&mut room, blob.category, blob.name);
+        self.put_origin(&mut room, time, thread);
+        room.put(r#","blob":""#);
+        drop(room);
+        blob.payload.for_each_piece(BLOB_PIECE, |piece| {
+            put_base64(&mut out.piece.events.room(2 * piece.len()), piece);
+            out.send_if_full();
+        });
+        out.piece.events.put(r#""}"#);
+    }
+}
+
+#[inline(always)]
+fn put_phase(room: &mut Room<'_>, event: Event<'_>) {
+    room.put(r#","ph":""#);
+    if matches!(event.kind, EventKind::Begin | EventKind::End) {
+        return room.put([if event.kind == EventKind::Begin { b'B' } else { b'E' }, b'"']);
+    }
+    match event.kind {
+        EventKind::Begin | EventKind::End => {}
+        EventKind::Complete(end) => {
+            room.put(r#"X","dur":"#);
+            room.put_micros(end.since(event.time));
+        }
+        EventKind::Instant(Scope::Thread) => room.put(r#"i","s":"t""#),
+        EventKind::Instant(Scope::Process) => room.put(r#"i","s":"p""#),
+        EventKind::Instant(Scope::Global) => room.put(r#"i","s":"g""#),
+        EventKind::Counter(0) => room.put(r#"C""#),
+        EventKind::Counter(id) => {
+            room.put(r#"C","id":"0x"#);
+            room.put_hex(id);
+            room.put("\"");
+        }
+        EventKind::Async(phase, id) => {
+            room.put([b"bne"[phase as usize]]);
+            room.put(r#"","id":"#);
+            room.put_uint(id);
+        }
+        EventKind::Flow(phase, id) => {
+            match phase {
+                Phase::Begin => room.put(r#"s","id":""#),
+                Phase::Step => room.put(r#"t","id":""#),
+                Phase::End => room.put(r#"f","bp":"e","id":""#),
+            }
+            room.put_uint(id);
+            room.put("\"");
+        }
+    }
+}
+
+fn put_branches(record: Branches<'_>, rows: &mut Buffer) {
+    let mut room = rows.room(64 + 96 * record.branches.len());
+    room.put(r#",{"cpu":"#);
+    room.put_uint(record.cpu.0.into());
+    room.put(r#","branches":["#);
+    for (index, branch) in record.branches.iter().enumerate() {
+        room.put(if index == 0 { r#"{"from":"# } else { r#",{"from":"# });
+        room.put_uint(branch.from);
+        room.put(r#","to":"#);
+        room.put_uint(branch.to);
+        room.put(r#","info":"#);
+        room.put_uint(branch.info);
+        room.put("}");
+    }
+    room.put("]}");
+}

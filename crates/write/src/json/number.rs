@@ -1,0 +1,227 @@
+//! Numbers and times as text. These are most of what a trace is, so the short ones take no branch.
+
+use tracemill_engine::Room;
+use tracemill_model::Nanos;
+
+const EIGHT_DIGITS: u64 = 100_000_000;
+const ZEROS: u64 = u64::from_ne_bytes([b'0'; 8]);
+
+/// The digits of a value below 10^8, one in each byte, the first in the lowest.
+#[inline(always)]
+fn digits(value: u64) -> u64 {
+    // Each step splits all lanes at once, dividing by way of a multiplication.
+    let fours = (value / 10_000) | ((value % 10_000) << 32);
+    let hundreds = ((fours * 10_486) >> 20) & 0x0000_007f_0000_007f;
+    let twos = hundreds | ((fours - 100 * hundreds) << 16);
+    let tens = ((twos * 103) >> 10) & 0x000f_000f_000f_000f;
+    tens | ((twos - 10 * tens) << 8)
+}
+
+/// Writes the digits without leading zeros, but at least `least` of them, and returns how many.
+#[inline(always)]
+fn write_trimmed(spare: &mut [u8], digits: u64, least: usize) -> usize {
+    let skipped = (digits | 1 << (8 * (8 - least))).trailing_zeros() as usize / 8;
+    spare[..8].copy_from_slice(&((digits | ZEROS) >> (8 * skipped)).to_le_bytes());
+    8 - skipped
+}
+
+/// Overwrites the last three of eight digits, which start at `spare[0]`, with a point and then them.
+#[inline(always)]
+fn write_thousandths(spare: &mut [u8], digits: u64) {
+    let point_and_three = ((digits | ZEROS) >> 32) as u32 & !0xff | u32::from(b'.');
+    spare[..4].copy_from_slice(&point_and_three.to_le_bytes());
+}
+
+#[inline(never)]
+fn write_long(spare: &mut [u8], value: u64) -> usize {
+    let (high, low) = (value / EIGHT_DIGITS, value % EIGHT_DIGITS);
+    let len = if high < EIGHT_DIGITS {
+        write_trimmed(spare, digits(high), 1)
+    } else {
+        write_long(spare, high)
+    };
+    len + write_trimmed(&mut spare[len..], digits(low), 8)
+}
+
+#[inline(always)]
+fn write_micros(spare: &mut [u8], nanos: i64) -> usize {
+    spare[0] = b'-';
+    let (sign, size) = (usize::from(nanos < 0), nanos.unsigned_abs());
+    let low = digits(size % EIGHT_DIGITS);
+    let len = sign
+        + if size < EIGHT_DIGITS {
+            write_trimmed(&mut spare[sign..], low, 4)
+        } else {
+            write_long(&mut spare[sign..], size)
+        };
+    write_thousandths(&mut spare[len - 3..], low);
+    len + 1
+}
+
+/// Numbers for a [`Room`]. None takes more than 32 bytes.
+pub(crate) trait Numbers {
+    fn put_uint(&mut self, value: u64);
+    fn put_int(&mut self, value: i64);
+    /// Lower case, with no prefix.
+    fn put_hex(&mut self, value: u64);
+    /// JSON has no infinity and no NaN, so those become strings.
+    fn put_float(&mut self, value: f64);
+    /// Microseconds with three decimals.
+    fn put_micros(&mut self, time: Nanos);
+}
+
+impl Numbers for Room<'_> {
+    #[inline(always)]
+    fn put_uint(&mut self, value: u64) {
+        self.put_with(|spare| {
+            if value < EIGHT_DIGITS {
+                write_trimmed(spare, digits(value), 1)
+            } else {
+                write_long(spare, value)
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn put_int(&mut self, value: i64) {
+        self.put_prefix(b"-", usize::from(value < 0));
+        self.put_uint(value.unsigned_abs());
+    }
+
+    #[inline]
+    fn put_hex(&mut self, value: u64) {
+        let len = 16 - (value | 1).leading_zeros() as usize / 4;
+        let aligned = value << (64 - 4 * len);
+        let eight = |half: u64| {
+            let half = (half | half << 16) & 0x0000_ffff_0000_ffff;
+            let half = (half | half << 8) & 0x00ff_00ff_00ff_00ff;
+            let nibbles = (half | half << 4) & 0x0f0f_0f0f_0f0f_0f0f;
+            let letters = ((nibbles + 0x0606_0606_0606_0606) >> 4) & 0x0101_0101_0101_0101;
+            u128::from(nibbles + ZEROS + letters * u64::from(b'a' - b'9' - 1))
+        };
+        self.put_prefix(
+            &(eight(aligned >> 32) << 64 | eight(aligned & 0xffff_ffff)).to_be_bytes(),
+            len,
+        );
+    }
+
+    #[inline]
+    fn put_float(&mut self, value: f64) {
+        match value {
+            _ if value.is_finite() => self.put(zmij::Buffer::new().format_finite(value)),
+            f64::INFINITY => self.put(r#""Infinity""#),
+            f64::NEG_INFINITY => self.put(r#""-Infinity""#),
+            _ => self.put(r#""NaN""#),
+        }
+    }
+
+    #[inline(always)]
+    fn put_micros(&mut self, time: Nanos) {
+        self.put_with(|spare| write_micros(spare, time.0));
+    }
+}
+
+/// Writes timestamps. Neighbours share all but their last eight digits, so it keeps the others.
+pub(crate) struct Clock {
+    /// The tenth of a second that `leading` spells, in nanoseconds.
+    start: i64,
+    leading: [u8; 16],
+    leading_len: usize,
+}
+
+impl Default for Clock {
+    fn default() -> Self {
+        Self { start: EIGHT_DIGITS as i64, leading: *b"1               ", leading_len: 1 }
+    }
+}
+
+impl Clock {
+    /// The last eight digits of `time`, if it has more than eight.
+    #[inline(always)]
+    fn last_digits(&mut self, time: Nanos) -> Option<u64> {
+        if time.0.wrapping_sub(self.start) as u64 >= EIGHT_DIGITS || time.0 < 0 {
+            if time.0 < EIGHT_DIGITS as i64 {
+                return None;
+            }
+            self.move_to(time.0 as u64 / EIGHT_DIGITS);
+        }
+        Some(digits((time.0 - self.start) as u64))
+    }
+
+    #[inline(never)]
+    fn move_to(&mut self, tenths: u64) {
+        self.start = (tenths * EIGHT_DIGITS) as i64;
+        let spare = &mut self.leading;
+        self.leading_len = if tenths < EIGHT_DIGITS {
+            write_trimmed(spare, digits(tenths), 1)
+        } else {
+            write_long(spare, tenths)
+        };
+    }
+
+    /// Microseconds with three decimals.
+    #[inline(always)]
+    pub(crate) fn put_micros(&mut self, room: &mut Room<'_>, time: Nanos) {
+        let Some(last) = self.last_digits(time) else { return room.put_micros(time) };
+        room.put_prefix(&self.leading, self.leading_len);
+        room.put_with(|spare| {
+            let spare = &mut spare[..9];
+            write_trimmed(spare, last, 8);
+            write_thousandths(&mut spare[5..], last);
+            9
+        });
+    }
+
+    /// Seconds with nine decimals, of a time that is not negative.
+    #[inline(always)]
+    pub(crate) fn put_seconds(&mut self, room: &mut Room<'_>, time: Nanos) {
+        let last = if let Some(last) = self.last_digits(time) {
+            let whole = self.leading_len - 1;
+            room.put_prefix(b"0", usize::from(whole == 0));
+            room.put_prefix(&self.leading, whole);
+            room.put([b'.', self.leading[whole]]);
+            last
+        } else {
+            room.put("0.0");
+            digits(time.0 as u64)
+        };
+        room.put((last | ZEROS).to_le_bytes());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use tracemill_engine::Buffer;
+
+    use super::*;
+
+    fn text(put: impl FnOnce(&mut Room<'_>)) -> String {
+        let mut buffer = Buffer::default();
+        put(&mut buffer.room(32));
+        String::from_utf8(buffer.to_vec()).unwrap()
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 5000, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn numbers_read_as_the_standard_library_writes_them(value: i64, shift in 0..64u32, step in 0..200_000_000i64) {
+            let (signed, unsigned) = (value >> shift, value as u64 >> shift);
+            prop_assert_eq!(text(|room| room.put_int(signed)), signed.to_string());
+            prop_assert_eq!(text(|room| room.put_uint(unsigned)), unsigned.to_string());
+            prop_assert_eq!(text(|room| room.put_hex(unsigned)), format!("{unsigned:x}"));
+            let mut clock = Clock::default();
+            for time in [signed, signed.saturating_add(step), i64::MAX, i64::MIN, 0] {
+                let (sign, size) = (if time < 0 { "-" } else { "" }, time.unsigned_abs());
+                let micros = format!("{sign}{}.{:03}", size / 1000, size % 1000);
+                prop_assert_eq!(&text(|room| room.put_micros(Nanos(time))), &micros);
+                prop_assert_eq!(&text(|room| clock.put_micros(room, Nanos(time))), &micros);
+                if time >= 0 {
+                    let seconds = format!("{}.{:09}", size / 1_000_000_000, size % 1_000_000_000);
+                    prop_assert_eq!(text(|room| clock.put_seconds(room, Nanos(time))), seconds);
+                }
+            }
+        }
+    }
+}

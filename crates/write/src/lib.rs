@@ -1,0 +1,72 @@
+//! The output formats. Each is a module with a `write` function.
+
+mod chrome;
+mod fuchsia_json;
+mod json;
+mod trace_event;
+
+use std::fmt;
+use std::path::Path;
+
+use tracemill_engine::output::{Compression, Output};
+use tracemill_engine::{Context, Result, Trace};
+
+pub use fuchsia_json::write_split as write_fuchsia_json_split;
+
+macro_rules! formats {
+    ($($(#[$doc:meta])* $variant:ident, $name:literal, $suffixes:expr, $write:path;)*) => {
+        /// A format that can be written.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub enum OutputFormat {
+            $($(#[$doc])* $variant,)*
+        }
+
+        impl OutputFormat {
+            /// Every format.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// Its name on the command line.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            /// The endings of the file names that choose it.
+            pub fn suffixes(self) -> &'static [&'static str] {
+                match self { $(Self::$variant => &$suffixes,)* }
+            }
+
+            /// Writes all of `trace`.
+            pub fn write(self, context: &Context, trace: impl Trace, output: &mut Output) -> Result<()> {
+                match self { $(Self::$variant => $write(context, trace, output),)* }
+            }
+        }
+    };
+}
+
+formats! {
+    /// Chrome trace JSON, as Perfetto and chrome://tracing load it.
+    Chrome, "chrome", [".json"], chrome::write;
+    /// The JSON of Fuchsia's trace2json.
+    FuchsiaJson, "fuchsia-json", [], fuchsia_json::write;
+}
+
+impl OutputFormat {
+    /// The format that a file name asks for, before any `.gz` or `.zst`. The longest ending wins.
+    pub fn for_path(path: &Path) -> Option<Self> {
+        let name =
+            if Compression::for_path(path).is_some() { path.file_stem() } else { path.file_name() };
+        let name = name?.to_string_lossy().to_ascii_lowercase();
+        let candidates = Self::ALL
+            .iter()
+            .flat_map(|&format| format.suffixes().iter().map(move |suffix| (format, suffix)));
+        let matching = candidates.filter(|(_, suffix)| name.ends_with(**suffix));
+        matching.max_by_key(|(_, suffix)| suffix.len()).map(|(format, _)| format)
+    }
+}
+
+impl fmt::Display for OutputFormat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
