@@ -1,0 +1,27 @@
+//! Tests against other projects' traces and the real viewers, all of which are in `../shared`.
+//!
+//! They also need `timeout`, Node.js, Python with pip, and `chromium` on the `PATH`.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod catapult;
+mod catapult_views;
+mod corpus;
+mod corpus_documents;
+mod perfetto;
+mod perfetto_corpus;
+mod perfetto_flows;
+mod perfetto_generated;
+mod perfetto_scheduling;
+mod perfetto_slices;
+mod perfetto_values;
+mod workloads;
+
+use std::path::{Path, PathBuf};
+
+/// A file in the folder `shared`, beside the repository.
+fn shared(name: &str) -> PathBuf {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared").join(name);
+    path.canonicalize().unwrap_or_else(|error| panic!("this suite needs ../shared/{name}: {error}"))
+}
