@@ -291,7 +291,7 @@ impl Counter<'_> {
         match thread.pid {
             _ if thread.idle => {}
             Some(pid) => {
-                drop(self.tally.threads.entry(Thread { pid, tid: thread.tid }).or_default())
+                self.tally.threads.entry(Thread { pid, tid: thread.tid }).or_default();
             }
             None => drop(self.tally.scheduled.insert(thread.tid)),
         }

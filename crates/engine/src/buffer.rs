@@ -9,7 +9,7 @@ use crate::pipeline::Piece;
 #[derive(Default)]
 pub struct Buffer {
     storage: Vec<u8>,
-    len: usize,
+    len: u32,
 }
 
 impl Buffer {
@@ -19,7 +19,7 @@ impl Buffer {
     /// Makes room for `most` bytes and returns the means to add them.
     #[inline(always)]
     pub fn room(&mut self, most: usize) -> Room<'_> {
-        let needed = self.len + most + Self::SLACK;
+        let needed = self.end() + most + Self::SLACK;
         if needed > self.storage.len() {
             self.grow(needed);
         }
@@ -36,13 +36,13 @@ impl Buffer {
     /// Drops all but the first `len` bytes.
     #[inline]
     pub fn truncate(&mut self, len: usize) {
-        self.len = self.len.min(len);
+        self.len = self.end().min(len) as u32;
     }
 
     /// The number of bytes, without the bounds check that going through the slice would cost.
     #[inline(always)]
     pub fn end(&self) -> usize {
-        self.len
+        self.len as usize
     }
 
     /// The memory that it has touched.
@@ -52,6 +52,7 @@ impl Buffer {
 
     #[cold]
     fn grow(&mut self, needed: usize) {
+        assert!(needed <= u32::MAX as usize, "a buffer is sent on long before it holds 4 GiB");
         // Zeroing touches the pages, so it goes in small steps while the `Vec` doubles beneath.
         self.storage.resize(needed + (needed / 2).min(32 << 10), 0);
     }
@@ -62,21 +63,21 @@ impl Deref for Buffer {
 
     #[inline]
     fn deref(&self) -> &[u8] {
-        &self.storage[..self.len]
+        &self.storage[..self.len as usize]
     }
 }
 
 impl DerefMut for Buffer {
     #[inline]
     fn deref_mut(&mut self) -> &mut [u8] {
-        &mut self.storage[..self.len]
+        &mut self.storage[..self.len as usize]
     }
 }
 
 impl Piece for Buffer {
     #[inline]
     fn size(&self) -> usize {
-        self.len
+        self.len as usize
     }
 
     #[inline]
@@ -85,12 +86,14 @@ impl Piece for Buffer {
     }
 }
 
-/// The spare room of a [`Buffer`]. It keeps its position in a register until it is dropped.
-/// Adding more than was asked for may panic.
+/// The spare room of a [`Buffer`]. Adding more than was asked for may panic.
+///
+/// It has no `Drop` and lends itself to nothing, so that its position stays in a register.
 pub struct Room<'a> {
     storage: &'a mut [u8],
-    at: usize,
-    len: &'a mut usize,
+    /// Narrow, so that adding to it needs no overflow check.
+    at: u32,
+    len: &'a mut u32,
 }
 
 impl Room<'_> {
@@ -98,34 +101,35 @@ impl Room<'_> {
     #[inline(always)]
     pub fn put(&mut self, bytes: impl AsRef<[u8]>) {
         let bytes = bytes.as_ref();
-        self.storage[self.at..self.at + bytes.len()].copy_from_slice(bytes);
-        self.at += bytes.len();
+        self.spare(bytes.len()).copy_from_slice(bytes);
+        self.advance(bytes.len());
     }
 
     /// Appends the first `len` of `bytes`, by copying them all.
     #[inline(always)]
     pub fn put_prefix<const N: usize>(&mut self, bytes: &[u8; N], len: usize) {
         const { assert!(N <= Buffer::SLACK) };
-        self.storage[self.at..self.at + N].copy_from_slice(bytes);
-        self.at += len;
+        self.spare(N).copy_from_slice(bytes);
+        self.advance(len);
     }
 
-    /// Lends the spare room to `fill`, which returns how much of it to keep.
+    /// The next `len` bytes, to be filled and then kept with [`Room::advance`].
     #[inline(always)]
-    pub fn put_with(&mut self, fill: impl FnOnce(&mut [u8]) -> usize) {
-        self.at += fill(&mut self.storage[self.at..]);
+    pub fn spare(&mut self, len: usize) -> &mut [u8] {
+        let at = self.end();
+        &mut self.storage[at..at + len]
+    }
+
+    /// Keeps `len` of the spare bytes.
+    #[inline(always)]
+    pub fn advance(&mut self, len: usize) {
+        self.at += len as u32;
+        *self.len = self.at;
     }
 
     /// The buffer's length so far.
     #[inline(always)]
     pub fn end(&self) -> usize {
-        self.at
-    }
-}
-
-impl Drop for Room<'_> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        *self.len = self.at;
+        self.at as usize
     }
 }

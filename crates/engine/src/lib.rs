@@ -12,6 +12,7 @@ mod scan;
 mod selection;
 pub mod sort;
 pub mod spill;
+mod thread_cache;
 
 pub use buffer::{Buffer, Room};
 pub use context::{Context, Progress, Resources, Stage};
@@ -19,3 +20,4 @@ pub use error::{Error, Result};
 pub use names::Names;
 pub use scan::{Collector, Decoder, Reader, Trace, scan};
 pub use selection::Selection;
+pub use thread_cache::ThreadCache;

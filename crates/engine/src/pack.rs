@@ -12,18 +12,18 @@ pub const PADDING: [u8; 8] = [0; 8];
 #[inline(always)]
 pub fn put_row<const N: usize>(buffer: &mut Buffer, values: [u64; N]) {
     const { assert!(N <= 16) };
-    let lengths = values.map(|value| (71 - value.leading_zeros() as usize) / 8);
-    let header = lengths.iter().rev().fold(0, |header, &len| header << 4 | len as u64);
-    buffer.room(8 + 8 * N).put_with(|room| {
-        let room = &mut room[..8 + 8 * N];
-        room[..8].copy_from_slice(&header.to_le_bytes());
-        let mut at = N.div_ceil(2);
-        for (value, len) in values.iter().zip(lengths) {
-            room[at..at + 8].copy_from_slice(&value.to_le_bytes());
-            at += len;
-        }
-        at
-    });
+    let mut room = buffer.room(8 + 8 * N);
+    let spare = room.spare(8 + 8 * N);
+    let (mut header, mut at) = (0, N.div_ceil(2));
+    for (index, value) in values.into_iter().enumerate() {
+        // Counting from the top directly is slow on AMD without an instruction that not all have.
+        let len = 8 - value.swap_bytes().trailing_zeros() as usize / 8;
+        spare[at..at + 8].copy_from_slice(&value.to_le_bytes());
+        header |= (len as u64) << (4 * index);
+        at += len;
+    }
+    spare[..N.div_ceil(2)].copy_from_slice(&header.to_le_bytes()[..N.div_ceil(2)]);
+    room.advance(at);
 }
 
 /// Takes a row off the front of `bytes`, which must end in [`PADDING`].

@@ -87,6 +87,15 @@ impl<'a> Text<'a> {
         }
     }
 
+    /// Whether it equals `word`. For a table entry that needs no visit to the heap.
+    #[inline(always)]
+    pub fn is(self, word: &str) -> bool {
+        match self.padded() {
+            Some((padded, len)) => len == word.len() && padded.starts_with(word.as_bytes()),
+            None => self.as_str() == word,
+        }
+    }
+
     /// Equal for equal texts.
     #[inline]
     pub fn fingerprint(self) -> Fingerprint {

@@ -50,13 +50,16 @@ impl Deref for Mapping {
     }
 }
 
+/// A share in a mapping, whose own count tells when one range of it is done with.
+pub(super) struct Loan(pub(super) Arc<Mapping>);
+
 /// A position in a mapping.
 pub(super) struct Mapped {
     mapping: Arc<Mapping>,
     position: usize,
     released: usize,
     /// The start of each range that was lent and may still be in use.
-    lent: VecDeque<(usize, Arc<Arc<Mapping>>)>,
+    lent: VecDeque<(usize, Arc<Loan>)>,
 }
 
 impl Mapped {
@@ -77,7 +80,7 @@ impl Mapped {
 
         let start = self.position;
         self.position += len.min(self.mapping.len() - start);
-        let loan = Arc::new(self.mapping.clone());
+        let loan = Arc::new(Loan(self.mapping.clone()));
         self.lent.push_back((start, loan.clone()));
         (Owner::Mapping(loan), start..self.position)
     }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use tracemill_model::Offset;
 
 use crate::{Context, Error, Result};
-use mapped::{Mapped, Mapping};
+use mapped::{Loan, Mapped, Mapping};
 use stream::Stream;
 
 /// A forward-only window on the decompressed input. Every kind of input shows the same bytes.
@@ -123,8 +123,7 @@ impl Input {
 }
 
 enum Owner {
-    /// The mapping is shared through a second count, which tells when this range is done with.
-    Mapping(Arc<Arc<Mapping>>),
+    Mapping(Arc<Loan>),
     Block(Arc<Vec<u8>>),
 }
 
@@ -143,8 +142,8 @@ impl Bytes {
 
     /// Says that `part` of these bytes has been read and need not stay in memory.
     pub fn release(&self, part: &[u8]) {
-        if let Owner::Mapping(mapping) = &self.owner {
-            mapping.release_around(part);
+        if let Owner::Mapping(loan) = &self.owner {
+            loan.0.release_around(part);
         }
     }
 }
@@ -154,7 +153,7 @@ impl Deref for Bytes {
 
     fn deref(&self) -> &[u8] {
         match &self.owner {
-            Owner::Mapping(mapping) => &mapping[self.range.clone()],
+            Owner::Mapping(loan) => &loan.0[self.range.clone()],
             Owner::Block(block) => &block[self.range.clone()],
         }
     }

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use tracemill_model::Offset;
 
 use super::Owner;
-use super::mapped::Mapping;
+use super::mapped::{Loan, Mapping};
 use crate::Error;
 
 /// The usual size of a block, out of which several chunks are lent.
@@ -148,7 +148,7 @@ impl Stream {
             copied += part;
         }
         let mapping = Mapping::new(&file).map_err(temporary)?;
-        Ok((Owner::Mapping(Arc::new(Arc::new(mapping))), 0..copied))
+        Ok((Owner::Mapping(Arc::new(Loan(Arc::new(mapping)))), 0..copied))
     }
 
     /// Moves to a block of `size` bytes that starts with what is unread.

@@ -39,7 +39,7 @@ impl Cursor<'_> {
             let mut bytes = &self.window[self.at..];
             let [first, second, count] = pack::take_row(&mut bytes);
             self.at = self.window.len() - bytes.len();
-            (self.lane, self.left, self.next.0) = ([first, second], count, Key::default());
+            (self.lane, self.left, self.next.0) = (Lane(first, second), count, Key::default());
             if count == 0 {
                 return Ok(false);
             }
@@ -82,7 +82,7 @@ impl Cursor<'_> {
     }
 
     fn place(&self) -> Place {
-        let ([first, second], [major, middle, minor]) = (self.lane, self.next.0);
+        let (Lane(first, second), [major, middle, minor]) = (self.lane, self.next.0);
         (first, second, major, middle, minor)
     }
 }
@@ -107,7 +107,7 @@ impl<'a> Merge<'a> {
                 tape,
                 window: Vec::new(),
                 at: 0,
-                lane: [0; 2],
+                lane: Lane::default(),
                 left: 0,
                 next: Head::default(),
             };
@@ -130,7 +130,7 @@ impl<'a> Merge<'a> {
             // The runner-up is a child of the root.
             let limit = match self.heap.as_slice().iter().skip(1).take(2).max() {
                 Some(&Reverse(((first, second, major, middle, minor), _)))
-                    if [first, second] == cursor.lane =>
+                    if Lane(first, second) == cursor.lane =>
                 {
                     [major, middle, minor]
                 }
@@ -173,7 +173,7 @@ impl<'a> Merge<'a> {
                     ControlFlow::Break(())
                 })?;
             }
-            run.put_section([first, second], count, &rows)?;
+            run.put_section(Lane(first, second), count, &rows)?;
             rows.truncate(0);
         }
         run.finish()

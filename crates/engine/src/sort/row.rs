@@ -9,7 +9,8 @@ use crate::pack;
 use crate::spill::Tape;
 
 /// A group of rows. Lanes come back in ascending order.
-pub type Lane = [u64; 2];
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Lane(pub u64, pub u64);
 
 /// A row's place in its lane. It packs best with a time first and a file position last.
 pub type Key = [u64; 3];
@@ -62,7 +63,7 @@ impl<'a> Run<'a> {
 
     /// Appends `count` rows that were packed starting from a zero key.
     pub(super) fn put_section(&mut self, lane: Lane, count: usize, mut rows: &[u8]) -> Result<()> {
-        pack::put_row(&mut self.frame, [lane[0], lane[1], count as u64]);
+        pack::put_row(&mut self.frame, [lane.0, lane.1, count as u64]);
         while self.frame.end() + rows.len() >= super::FRAME {
             let fitting;
             (fitting, rows) = rows.split_at(super::FRAME.saturating_sub(self.frame.end()));
@@ -75,7 +76,7 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn finish(mut self) -> Result<Tape<'a>> {
-        self.put_section([0; 2], 0, &[0; LONGEST_ROW])?;
+        self.put_section(Lane::default(), 0, &[0; LONGEST_ROW])?;
         self.tape.push(&self.frame)?;
         self.tape.park()?;
         Ok(self.tape)

@@ -61,7 +61,7 @@ impl<'s, 'a> RunWriter<'s, 'a> {
     #[inline(always)]
     pub fn push(&mut self, lane: Lane, row: Row<'_>) -> Result<()> {
         let index = match self.latest {
-            Some(([first, second], index)) if (first == lane[0]) & (second == lane[1]) => index,
+            Some((latest, index)) if latest == lane => index,
             _ => self.find(lane),
         };
         let pending = &mut self.lanes[index];
@@ -138,7 +138,9 @@ fn sort_lane(pending: &mut Pending, unpacked: &mut Vec<Unpacked>, repacked: &mut
         Unpacked { key, values, payload: (start as u32, (start + len) as u32) }
     }));
     if !sort_by_insertion(unpacked) {
-        unpacked.sort_unstable_by_key(|row| (row.key[0], row.key[1], row.key[2]));
+        unpacked.sort_unstable_by_key(|row| {
+            (u128::from(row.key[0]) << 64 | u128::from(row.key[1]), row.key[2])
+        });
     }
     repacked.truncate(0);
     previous = Key::default();
@@ -154,7 +156,7 @@ fn sort_lane(pending: &mut Pending, unpacked: &mut Vec<Unpacked>, repacked: &mut
 
 /// Sorts rows that are almost in order, as slices written child first are. Gives up on others.
 fn sort_by_insertion(rows: &mut [Unpacked]) -> bool {
-    let mut credit = 64 * MOVES_PER_ROW;
+    let mut credit = 8 * MOVES_PER_ROW + rows.len() / 4;
     for index in 1..rows.len() {
         let row = rows[index];
         let mut place = index;

@@ -94,11 +94,9 @@ impl<'a> Body<'a> {
 
     #[inline(always)]
     pub(super) fn text(&mut self, reference: u64) -> Decoded<Text<'a>> {
-        // Neither slot 0 nor any inline reference is ever in the table.
         match self.tables.string(reference as usize) {
             Some(entry) => Ok(Text::Table(entry)),
             None if reference >= INLINE => self.inline_text(reference - INLINE),
-            None if reference == 0 => Ok(Text::EMPTY),
             None => Err(Loss::UndefinedString),
         }
     }

@@ -78,6 +78,13 @@ impl Decoder<Chunk> for FxtDecoder {
         let end = chunk.bytes.start().plus(chunk.bytes.len());
         loop {
             let at = Offset(end.0 - size_of_val(words) as u64);
+            if words.first().is_some_and(|&word| records::is_bare_slice_end(Header::new(word))) {
+                let done = records::bare_slice_ends(words, &self.providers.current, at, sink);
+                words = &words[done..];
+                if done > 0 {
+                    continue;
+                }
+            }
             let Some((header, words)) = take_record(&mut words) else { break };
             repairs.at.set(at);
             let body = Body { words, tables: &self.providers.current, repairs: &repairs };

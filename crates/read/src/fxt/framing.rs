@@ -78,10 +78,25 @@ impl Reader for Tokenizer {
 /// of a doubtful length, so it is zero if one of those comes first.
 fn whole_records(words: &[Word], definitions: &mut Vec<Word>) -> usize {
     const COMMON: u64 = 1 << header::EVENT | 1 << header::SCHEDULER | 1 << header::PROFILER;
+    const TWO_WORD_EVENT: u16 = header::EVENT as u16 | 2 << 4;
     let starts = &words[..words.len().min(CHUNK_WORDS)];
     let mut at = 0;
     while let Some(&word) = starts.get(at) {
         let header = Header::new(word);
+        // Each step waits for the load before it, except where the sizes can be guessed.
+        if header.0 as u16 == TWO_WORD_EVENT {
+            let is_two_words = |pair: &&[Word; 2]| Header::new(pair[0]).0 as u16 == TWO_WORD_EVENT;
+            let run = words[at..words.len().min(CHUNK_WORDS + 1)]
+                .as_chunks()
+                .0
+                .iter()
+                .take_while(is_two_words)
+                .count();
+            at += 2 * run;
+            if run > 0 {
+                continue;
+            }
+        }
         let end = at + header.small_size();
         if COMMON >> header.kind() & 1 == 1 && end > at && end <= words.len() {
             at = end;

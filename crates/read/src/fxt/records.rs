@@ -8,7 +8,8 @@ use tracemill_model::{
 };
 
 use super::body::{Args, Body, Decoded};
-use super::header::{self, Header};
+use super::header::{self, Header, Word};
+use super::tables::Tables;
 
 /// The weight that marks a processor's idle thread.
 const IDLE_WEIGHT: i64 = i32::MIN as i64;
@@ -20,12 +21,77 @@ pub(super) struct Scratch {
     branches: Vec<Branch>,
 }
 
+/// Whether this is a begin or an end of two words, with no arguments.
+#[inline(always)]
+pub(super) fn is_bare_slice_end(header: Header) -> bool {
+    header.0 & 0x00fe_ffff == header::EVENT | 2 << 4 | 2 << 16
+}
+
+/// Decodes the bare begins and ends at the start of `words`, and returns their length. Call traces
+/// are little else, and in a loop of their own they take half the instructions. It stops at any
+/// fault, and leaves that record to [`event`].
+#[inline(never)]
+pub(super) fn bare_slice_ends(
+    words: &[Word],
+    tables: &Tables,
+    start: Offset,
+    sink: &mut impl Sink,
+) -> usize {
+    let mut done = 0;
+    for &[header, ticks] in words.as_chunks().0 {
+        let header = Header::new(header);
+        if !is_bare_slice_end(header) {
+            break;
+        }
+        let Some(time) = tables.rate.to_nanos(u64::from_le_bytes(ticks)) else { break };
+        let Some(thread) = tables.thread(header.bits(24, 31) as usize) else { break };
+        let Some(category) = tables.string(header.bits(32, 47) as usize).map(Text::Table) else {
+            break;
+        };
+        let Some(name) = tables.string(header.bits(48, 63) as usize).map(Text::Table) else {
+            break;
+        };
+        let kind = if header.bits(16, 16) == 0 { EventKind::Begin } else { EventKind::End };
+        sink.record(
+            start.plus(8 * done),
+            Record::Event(Event { kind, time, thread, category, name, args: &[] }),
+        );
+        done += 2;
+    }
+    done
+}
+
 #[inline(always)]
 pub(super) fn event(
     header: Header,
-    mut body: Body<'_>,
+    body: Body<'_>,
     at: Offset,
     sink: &mut impl Sink,
+) -> Decoded<()> {
+    let string = |first| body.tables.string(header.bits(first, first + 15) as usize);
+    match (string(32), string(48)) {
+        // The usual case gets a copy of the code in which the kind of text is known.
+        (Some(category), Some(name)) => labelled_event(header, body, at, sink, |_| {
+            Ok((Text::Table(category), Text::Table(name)))
+        }),
+        _ => any_event(header, body, at, sink),
+    }
+}
+
+#[inline(never)]
+fn any_event(header: Header, body: Body<'_>, at: Offset, sink: &mut impl Sink) -> Decoded<()> {
+    labelled_event(header, body, at, sink, |body| {
+        Ok((body.text(header.bits(32, 47))?, body.text(header.bits(48, 63))?))
+    })
+}
+
+#[inline(always)]
+fn labelled_event<'a>(
+    header: Header,
+    mut body: Body<'a>,
+    at: Offset,
+    sink: &mut impl Sink,
+    label: impl FnOnce(&mut Body<'a>) -> Decoded<(Text<'a>, Text<'a>)>,
 ) -> Decoded<()> {
     let kind = header.bits(16, 19);
     if kind > 10 {
@@ -33,27 +99,23 @@ pub(super) fn event(
     }
     let time = body.time()?;
     let thread = body.thread(header.bits(24, 31))?;
-    let category = body.text(header.bits(32, 47))?;
-    let name = body.text(header.bits(48, 63))?;
+    let (category, name) = label(&mut body)?;
     let mut args = Args::new();
     body.args(header.bits(20, 23), &mut args)?;
-    // Which of these two comes next is hard to predict, so they share a branch.
-    let kind = if kind & !1 == 2 {
-        std::hint::select_unpredictable(kind == 2, EventKind::Begin, EventKind::End)
-    } else {
-        let phase = |first: u64| [Phase::Begin, Phase::Step, Phase::End][(kind - first) as usize];
-        match kind {
-            // The scope is not in the specification, but Fuchsia's own writer adds it.
-            0 => EventKind::Instant(match body.word() {
-                Ok(1) => Scope::Process,
-                Ok(2) => Scope::Global,
-                _ => Scope::Thread,
-            }),
-            1 => EventKind::Counter(body.word()?),
-            4 => EventKind::Complete(body.time()?),
-            5..=7 => EventKind::Async(phase(5), body.word()?),
-            _ => EventKind::Flow(phase(8), body.word()?),
-        }
+    let phase = |first: u64| [Phase::Begin, Phase::Step, Phase::End][(kind - first) as usize];
+    let kind = match kind {
+        // The scope is not in the specification, but Fuchsia's own writer adds it.
+        0 => EventKind::Instant(match body.word() {
+            Ok(1) => Scope::Process,
+            Ok(2) => Scope::Global,
+            _ => Scope::Thread,
+        }),
+        1 => EventKind::Counter(body.word()?),
+        2 => EventKind::Begin,
+        3 => EventKind::End,
+        4 => EventKind::Complete(body.time()?),
+        5..=7 => EventKind::Async(phase(5), body.word()?),
+        _ => EventKind::Flow(phase(8), body.word()?),
     };
     sink.record(at, Record::Event(Event { kind, time, thread, category, name, args: &args }));
     Ok(())
@@ -80,10 +142,7 @@ pub(super) fn scheduler(
         2 => {
             let (time, tid) = (body.time()?, Tid(body.word()?));
             let [weight, waker] = scheduler_args(header, body, "weight", "waker")?;
-            let waker = match waker {
-                Some(Value::Koid(koid) | Value::Uint(koid)) => Some(Tid(koid)),
-                _ => None,
-            };
+            let waker = waker.map(|koid| Tid(koid as u64));
             sink.record(
                 at,
                 Record::Wakeup(Wakeup { time, cpu, woken: weighted(tid, weight), waker }),
@@ -96,34 +155,59 @@ pub(super) fn scheduler(
     Ok(())
 }
 
-/// The first argument of each name.
+/// The first argument of each name, if it is an integer or a koid.
 #[inline(always)]
-fn scheduler_args<'a>(
+fn scheduler_args(
     header: Header,
-    mut body: Body<'a>,
+    body: Body<'_>,
     first: &str,
     second: &str,
-) -> Decoded<[Option<Value<'a>>; 2]> {
+) -> Decoded<[Option<i64>; 2]> {
+    const ONE_WORD_I32: u64 = 1 | 1 << 4;
+    const TWO_WORD_KOID: u64 = 8 | 2 << 4;
+    let is = |word: Word, form: u64, name: &str| {
+        let header = Header::new(word);
+        let indexed = body.tables.string(header.bits(16, 31) as usize);
+        header.bits(0, 15) == form && indexed.is_some_and(|entry| Text::Table(entry).is(name))
+    };
+    let small = |word: Word| Some(i64::from_le_bytes(word) >> 32);
+    // These are the forms that the kernel writes, in half the records of a system trace.
+    match (header.bits(16, 19), body.words) {
+        (1, &[a]) if is(a, ONE_WORD_I32, first) => Ok([small(a), None]),
+        (2, &[a, b]) if is(a, ONE_WORD_I32, first) && is(b, ONE_WORD_I32, second) => {
+            Ok([small(a), small(b)])
+        }
+        (2, &[a, b, koid]) if is(a, ONE_WORD_I32, first) && is(b, TWO_WORD_KOID, second) => {
+            Ok([small(a), Some(i64::from_le_bytes(koid))])
+        }
+        (count, _) => any_scheduler_args(count, body, [first, second]),
+    }
+}
+
+#[inline(never)]
+fn any_scheduler_args(
+    count: u64,
+    mut body: Body<'_>,
+    names: [&str; 2],
+) -> Decoded<[Option<i64>; 2]> {
     let (mut values, repairs) = ([None; 2], body.repairs);
-    body.for_each_arg(
-        header.bits(16, 19),
-        #[inline(always)]
-        |Arg { name, value }| match name.as_str() {
-            name if name == first && values[0].is_none() => values[0] = Some(value),
-            name if name == second && values[1].is_none() => values[1] = Some(value),
+    body.for_each_arg(count, |Arg { name, value }| {
+        match (
+            names.iter().position(|wanted| name.is(wanted)).map(|index| &mut values[index]),
+            value,
+        ) {
+            (Some(slot @ None), Value::Int(value)) => *slot = Some(value),
+            (Some(slot @ None), Value::Uint(value) | Value::Koid(value)) => {
+                *slot = Some(value as i64)
+            }
             _ => repairs.count(Loss::UnknownArgument),
-        },
-    )?;
+        }
+    })?;
     Ok(values)
 }
 
 #[inline(always)]
-fn weighted(tid: Tid, weight: Option<Value<'_>>) -> Scheduled {
-    let priority = match weight {
-        Some(Value::Int(weight)) => Some(weight),
-        Some(Value::Uint(weight)) => weight.try_into().ok(),
-        _ => None,
-    };
+fn weighted(tid: Tid, priority: Option<i64>) -> Scheduled {
     Scheduled { pid: None, tid, priority, idle: priority == Some(IDLE_WEIGHT) }
 }
 
@@ -147,7 +231,7 @@ fn legacy_switch(header: Header, mut body: Body<'_>) -> Decoded<Switch> {
     })
 }
 
-/// The records that are too rare or too long to gain from being inlined.
+/// All the rarer records.
 #[inline(never)]
 pub(super) fn other(
     header: Header,

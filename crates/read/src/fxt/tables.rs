@@ -13,12 +13,21 @@ const PAGE: usize = 128;
 type Page = [Option<Box<TableText>>; PAGE];
 
 /// One provider's tables.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(super) struct Tables {
     pub(super) rate: TickRate,
     name: String,
     strings: Vec<Option<Box<Page>>>,
     threads: Vec<Option<Thread>>,
+}
+
+impl Default for Tables {
+    fn default() -> Self {
+        let (rate, name, strings, threads) = Default::default();
+        let mut tables = Self { rate, name, strings, threads };
+        tables.define_string(0, "");
+        tables
+    }
 }
 
 impl Tables {

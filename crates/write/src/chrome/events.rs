@@ -1,19 +1,19 @@
 //! The rows of `traceEvents` that stay in file order.
 
 use tracemill_engine::pipeline::{Outbox, Piece};
-use tracemill_engine::sort::RunWriter;
-use tracemill_engine::{Buffer, Collector, Names, Result, Room};
+
+use tracemill_engine::{Buffer, Collector, Names, Result, Room, ThreadCache};
 use tracemill_model::{
     Arg, Blob, Event, EventKind, Log, Loss, Nanos, Offset, Record, Scheduled, Scope, Thread, Value,
 };
 
-use super::flows::PendingFlows;
+use super::flow_events::FlowEvents;
 use super::ids::{FIRST_STAND_IN, WideIds};
 use super::origin::{Origin, Timeline};
 use super::slice_ends::{RowPlace, SliceEnds, ThreadIndex};
 use crate::json::{Clock, Numbers};
 use crate::trace_event::scheduler::Packed;
-use crate::trace_event::{BigInts, ThreadCache, ThreadText, put_args, put_label, row_room};
+use crate::trace_event::{BigInts, ThreadText, begin_or_end, put_args, put_label, row_room};
 
 /// The largest blob whose data becomes an argument: the size of the largest FIDL message.
 const LARGEST_BLOB: usize = 64 << 10;
@@ -25,13 +25,14 @@ pub(super) struct Rows {
     pub(super) scheduler: Packed,
     pub(super) last_scheduled: Nanos,
     pub(super) names: Names,
-    flows: PendingFlows,
+    /// What the flow events that were set aside with these rows may hold.
+    flow_bytes: usize,
 }
 
 impl Piece for Rows {
     #[inline(always)]
     fn size(&self) -> usize {
-        self.text.end() + self.flows.text.end()
+        self.text.end() + self.flow_bytes
     }
 
     fn clear(&mut self) {
@@ -39,14 +40,14 @@ impl Piece for Rows {
         self.ends.clear();
         self.scheduler.clear();
         self.names = Names::default();
-        self.flows.clear();
+        self.flow_bytes = 0;
     }
 }
 
 pub(super) struct Events<'s, 'a> {
     timeline: Timeline<'s>,
     ids: &'s WideIds,
-    flows: RunWriter<'s, 'a>,
+    flows: FlowEvents<'s, 'a>,
     clock: Clock,
     threads: ThreadCache<(ThreadText, ThreadIndex)>,
     /// Wide thread ids in scheduler records that are known to have a stand-in.
@@ -89,17 +90,17 @@ impl Collector for Events<'_, '_> {
         }
     }
 
-    fn seal(&mut self, rows: &mut Rows) -> Result<()> {
-        rows.flows.store(&mut self.flows)
+    fn seal(&mut self) -> Result<()> {
+        self.flows.store()
     }
 
     fn finish(&mut self) -> Result<()> {
-        self.flows.flush()
+        self.flows.finish()
     }
 }
 
 impl<'s, 'a> Events<'s, 'a> {
-    pub(super) fn new(origin: &'s Origin, ids: &'s WideIds, flows: RunWriter<'s, 'a>) -> Self {
+    pub(super) fn new(origin: &'s Origin, ids: &'s WideIds, flows: FlowEvents<'s, 'a>) -> Self {
         let (clock, threads, scheduled) = Default::default();
         Self { timeline: Timeline::new(origin), ids, flows, clock, threads, scheduled }
     }
@@ -129,7 +130,7 @@ impl<'s, 'a> Events<'s, 'a> {
     fn reserve_ids(&mut self, scheduled: Scheduled, out: &Outbox<'_, Rows>) {
         let thread = Thread { pid: scheduled.pid.unwrap_or_default(), tid: scheduled.tid };
         if (thread.pid.0.max(thread.tid.0) >= FIRST_STAND_IN) & !scheduled.idle {
-            self.scheduled.get(thread, || {
+            self.scheduled.get(thread, |thread| {
                 self.ids.thread_text(thread, || out.wait_for_turn());
             });
         }
@@ -138,21 +139,24 @@ impl<'s, 'a> Events<'s, 'a> {
     #[inline(always)]
     fn event(&mut self, at: Offset, event: Event<'_>, out: &mut Outbox<'_, Rows>) {
         let (time, moved) = self.shifted(at, event.time, out);
-        let make =
-            || (self.ids.thread_text(event.thread, || out.wait_for_turn()), ThreadIndex::default());
+        let (ids, turn) = (self.ids, &*out);
+        let make = move |thread| {
+            (ids.thread_text(thread, || turn.wait_for_turn()), ThreadIndex::default())
+        };
         let (thread_text, thread) = self.threads.get(event.thread, make);
-        let Rows { text, ends, flows, .. } = &mut out.piece;
+        let Rows { text, ends, flow_bytes, .. } = &mut out.piece;
         let thread = ends.find(event.thread, thread);
 
         if let EventKind::Flow(phase, id) = event.kind {
-            let may_move = ends.note_flow(thread, time, flows.len());
-            return flows.push(at, Event { time, ..event }, (phase, id), thread_text, may_move);
+            let may_move = thread.note_flow(time, self.flows.next_index());
+            *flow_bytes +=
+                self.flows.push(at, Event { time, ..event }, (phase, id), thread_text, may_move);
+            return;
         }
 
         let mut room = row_room(text, event.category, event.name);
         let start = room.end();
-        room.put(",\n{");
-        put_label(&mut room, event.category, event.name);
+        put_label(&mut room, ",\n{\"cat\":\"", event.category, event.name);
         room.put(r#"","ts":"#);
         self.clock.put_micros(&mut room, time);
         thread_text.put(&mut room);
@@ -163,7 +167,6 @@ impl<'s, 'a> Events<'s, 'a> {
         room.put(r#","ph":""#);
         let phase = room.end();
         let length = put_phase(&mut room, event);
-        drop(room);
         if !event.args.is_empty() || matches!(event.kind, EventKind::Counter(_)) {
             let not_numeric = put_event_args(text, event);
             out.losses.add_many(Loss::CounterNotNumeric, not_numeric, at);
@@ -173,17 +176,17 @@ impl<'s, 'a> Events<'s, 'a> {
         let row = RowPlace::new(start, phase, text.end());
         let key = || event.category.fingerprint().and(event.name.fingerprint());
         let overtaken = match event.kind {
-            EventKind::Begin => ends.begin(thread, time, key(), row),
-            EventKind::End => ends.end(thread, time, key(), row),
-            EventKind::Instant(Scope::Thread) => ends.instant(thread, time),
+            EventKind::Begin => thread.begin(time, key(), row),
+            EventKind::End => thread.end(time, key(), row),
+            EventKind::Instant(Scope::Thread) => thread.instant(time),
             EventKind::Complete(_) => {
                 out.losses.add_many(Loss::NegativeDuration, (length.0 < 0).into(), at);
-                return ends.complete(thread, time, length, row);
+                return thread.complete(time, length, row);
             }
             _ => return,
         };
         if let Some(first_flow) = overtaken {
-            flows.move_earlier(first_flow, event.thread, time);
+            self.flows.move_earlier(first_flow, event.thread, time);
         }
     }
 
@@ -231,9 +234,12 @@ impl<'s, 'a> Events<'s, 'a> {
 /// Writes the phase and what goes with it, and returns a complete event's length.
 #[inline(always)]
 fn put_phase(room: &mut Room<'_>, event: Event<'_>) -> Nanos {
+    if matches!(event.kind, EventKind::Begin | EventKind::End) {
+        room.put([begin_or_end(event.kind), b'"']);
+        return Nanos(0);
+    }
     match event.kind {
-        EventKind::Begin => room.put(r#"B""#),
-        EventKind::End => room.put(r#"E""#),
+        EventKind::Begin | EventKind::End => {}
         EventKind::Complete(end) => {
             let length = end.since(event.time);
             room.put(if length.0 < 0 { r#"X","dur":0,"Dur":"# } else { r#"X","dur":"# });

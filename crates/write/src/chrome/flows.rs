@@ -4,111 +4,76 @@
 //! reuses ids, keeps them apart by process, and names each end as it likes. Only time order tells
 //! which events belong together, so they are sorted, and each flow gets its own id and one name.
 
-use std::ops::{ControlFlow, Range};
+use std::ops::ControlFlow;
 
-use tracemill_engine::sort::{Merge, Row, RunWriter};
+use tracemill_engine::pipeline::{self, Outbox};
+use tracemill_engine::sort::{Key, Merge, Row};
 use tracemill_engine::{Buffer, Context, Result, Stage};
-use tracemill_model::{Event, Nanos, Offset, Phase, Thread};
+use tracemill_model::{Nanos, Phase};
 
+use super::flow_events::{FlowEvent, scramble};
 use crate::json::Numbers;
-use crate::trace_event::{BigInts, ThreadText, put_args, put_label, row_room};
 
-/// Many short lanes sort faster than one long one.
-const LANE_BITS: u32 = 8;
 /// How many processes can have a flow of one id under way before the oldest is given up.
 const MOST_SHARERS: usize = 1024;
-const MOVE_EARLIER: u64 = 4;
-const WRITE_AT: usize = 256 << 10;
+const JOB_ROWS: usize = 4096;
+const JOB_BYTES: usize = 256 << 10;
 
-struct PendingFlow {
-    at: Offset,
-    time: Nanos,
-    thread: Thread,
-    phase: Phase,
+pub(super) fn write(
+    context: &Context,
+    mut sorted: Merge<'_>,
+    snippets: &[Box<[u8]>],
+    mut emit: impl FnMut(&[u8]) -> Result<()> + Send,
+) -> Result<()> {
+    let mut linker = Linker::default();
+    let next_job = || {
+        let mut job = Job { rows: Vec::with_capacity(JOB_ROWS), bytes: Vec::new() };
+        sorted.read(|_, row| {
+            linker.link(row, snippets, &mut job);
+            if job.rows.len() < JOB_ROWS && job.bytes.len() < JOB_BYTES {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
+        })?;
+        let (done, total) = sorted.progress();
+        context.progress(Stage::Ordering, done, Some(total));
+        Ok((!job.rows.is_empty()).then_some(job))
+    };
+    let render = |job: Job, out: &mut Outbox<'_, Buffer>| {
+        let mut bytes = &job.bytes[..];
+        for &Linked { key, values, lengths, id, time } in &job.rows {
+            let (payload, flow_label);
+            (payload, bytes) = bytes.split_at(lengths.0 as usize);
+            (flow_label, bytes) = bytes.split_at(lengths.1 as usize);
+            put_row(
+                &FlowEvent::read(Row { key, values, payload }, snippets),
+                id,
+                time,
+                flow_label,
+                &mut out.piece,
+            );
+            out.send_if_full();
+        }
+        Ok(())
+    };
+    pipeline::run(context, next_job, || render, |text: &mut Buffer| emit(text))
+}
+
+/// Events to render.
+struct Job {
+    rows: Vec<Linked>,
+    /// For each, its payload, and then its flow's label if that is not its own.
+    bytes: Vec<u8>,
+}
+
+/// A sorted row, with the id and time to write.
+struct Linked {
+    key: Key,
+    values: [u64; 2],
+    lengths: (u32, u32),
     id: u64,
-    may_move: bool,
-    moves: bool,
-    /// Its category and name, then its thread and arguments.
-    text: Range<usize>,
-    label_len: usize,
-}
-
-/// The flow events of one piece.
-#[derive(Default)]
-pub(super) struct PendingFlows {
-    pub(super) text: Buffer,
-    events: Vec<PendingFlow>,
-}
-
-impl PendingFlows {
-    pub(super) fn len(&self) -> usize {
-        self.events.len()
-    }
-
-    pub(super) fn clear(&mut self) {
-        self.text.truncate(0);
-        self.events.clear();
-    }
-
-    #[inline(never)]
-    pub(super) fn push(
-        &mut self,
-        at: Offset,
-        event: Event<'_>,
-        (phase, id): (Phase, u64),
-        thread_text: &ThreadText,
-        may_move: bool,
-    ) {
-        let start = self.text.end();
-        let mut room = row_room(&mut self.text, event.category, event.name);
-        put_label(&mut room, event.category, event.name);
-        let label_len = room.end() - start;
-        thread_text.put(&mut room);
-        drop(room);
-        if !event.args.is_empty() {
-            put_args(&mut self.text, r#","args":{"#, event.args, BigInts::Quoted, |_| true);
-        }
-        let (Event { time, thread, .. }, text) = (event, start..self.text.end());
-        self.events.push(PendingFlow {
-            at,
-            time,
-            thread,
-            phase,
-            id,
-            may_move,
-            moves: false,
-            text,
-            label_len,
-        });
-    }
-
-    /// A viewer would take these flow events after the event that followed them at the same time,
-    /// and bind them to the wrong slice. One nanosecond earlier they are safe.
-    #[cold]
-    pub(super) fn move_earlier(&mut self, first: usize, thread: Thread, time: Nanos) {
-        for flow in &mut self.events[first..] {
-            flow.moves |= flow.may_move && flow.thread == thread && flow.time == time;
-        }
-    }
-
-    pub(super) fn store(&self, sorter: &mut RunWriter<'_, '_>) -> Result<()> {
-        self.events.iter().try_for_each(|flow| {
-            let about = flow.phase as u64
-                | (u64::from(flow.moves) * MOVE_EARLIER)
-                | (flow.label_len as u64) << 3;
-            let row = Row {
-                key: [flow.id, flow.time.0 as u64, flow.at.0],
-                values: [about, flow.thread.pid.0],
-                payload: &self.text[flow.text.clone()],
-            };
-            sorter.push([scramble(flow.id) >> (64 - LANE_BITS), 0], row)
-        })
-    }
-}
-
-fn scramble(id: u64) -> u64 {
-    let mixed = (id ^ id >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9)
+    time: u64,
 }
 
 /// A flow that has begun and not ended.
@@ -125,110 +90,114 @@ struct OpenFlow {
 struct Linker {
     id: Option<u64>,
     flows_so_far: u64,
-    /// Oldest first.
-    open: Vec<OpenFlow>,
-    spare: Vec<OpenFlow>,
+    /// The first `open` are under way, oldest first. The rest keep their allocations.
+    flows: Vec<OpenFlow>,
+    open: usize,
 }
 
 impl Linker {
-    /// The index in `open` of the flow that an event belongs to: its own process's, or else the latest.
-    fn link(&mut self, id: u64, pid: u64, begins: bool, label: &[u8]) -> usize {
-        if self.id.replace(id) != Some(id) {
-            self.spare.append(&mut self.open);
-            self.flows_so_far = 0;
-        }
-        let own = self.open.iter().rposition(|flow| flow.pid == pid);
-        if !begins && let Some(index) = own.or(self.open.len().checked_sub(1)) {
-            return index;
-        }
-        if let Some(abandoned) = own.or((self.open.len() == MOST_SHARERS).then_some(0)) {
-            self.close(abandoned);
-        }
-        let mut flow = self.spare.pop().unwrap_or_default();
-        flow.id = if self.flows_so_far == 0 {
-            id
-        } else {
-            scramble(scramble(id ^ 1 << 63).wrapping_add(self.flows_so_far))
-        };
-        (flow.pid, flow.latest) = (pid, 0);
-        label.clone_into(&mut flow.label);
-        self.flows_so_far += 1;
-        self.open.push(flow);
-        self.open.len() - 1
-    }
-
-    fn close(&mut self, index: usize) {
-        self.spare.push(self.open.remove(index));
-    }
-
     #[inline(always)]
-    fn put_row(
-        &mut self,
-        Row { key: [id, time, _], values: [about, pid], payload }: Row<'_>,
-        text: &mut Buffer,
-    ) {
-        let phase = (about & 3) as usize;
-        let (label, rest) = payload.split_at((about >> 3) as usize);
-        let index = self.link(id, pid, phase == Phase::Begin as usize, label);
-        let flow = &mut self.open[index];
-        let moves = about & MOVE_EARLIER != 0 && time > flow.latest;
-        flow.latest = time - u64::from(moves);
-
-        let mut room = text.room(256 + flow.label.len() + payload.len());
-        room.put(",\n{");
-        room.put(&flow.label);
-        room.put(r#"","ts":"#);
-        room.put_micros(Nanos(flow.latest as i64));
-        room.put(r#","ph":""#);
-        room.put([b"stf"[phase]]);
-        room.put_prefix(br#"","bp":"e"#, if phase == Phase::End as usize { 9 } else { 0 });
-        room.put(r#"","id":"0x"#);
-        room.put_hex(flow.id);
-        if flow.id != id {
-            room.put(r#"","Id":"0x"#);
-            room.put_hex(id);
+    fn link(&mut self, row: Row<'_>, snippets: &[Box<[u8]>], job: &mut Job) {
+        let event = FlowEvent::read(row, snippets);
+        let index = self.find(&event);
+        let flow = &mut self.flows[index];
+        flow.latest = event.time - u64::from(event.moves && event.time > flow.latest);
+        let label = if event.phase == Phase::Begin || flow.label == event.label {
+            &[][..]
+        } else {
+            &flow.label
+        };
+        if row.payload.len() + label.len() > 0 {
+            job.bytes.extend_from_slice(row.payload);
+            job.bytes.extend_from_slice(label);
         }
-        if flow.label != label {
-            room.put(r#"","#);
-            room.put_with(|spare| put_capitalised(label, spare));
-        }
-        room.put("\"");
-        if moves {
-            room.put(r#","Ts":"#);
-            room.put_micros(Nanos(time as i64));
-        }
-        room.put(rest);
-        room.put("}");
-        if phase == Phase::End as usize {
+        let lengths = (row.payload.len() as u32, label.len() as u32);
+        job.rows.push(Linked {
+            key: row.key,
+            values: row.values,
+            lengths,
+            id: flow.id,
+            time: flow.latest,
+        });
+        if event.phase == Phase::End {
             self.close(index);
         }
     }
+
+    /// The flow that an event belongs to: a new one, its own process's, or else the latest.
+    #[inline(always)]
+    fn find(&mut self, event: &FlowEvent<'_>) -> usize {
+        if self.id.replace(event.id) != Some(event.id) {
+            (self.open, self.flows_so_far) = (0, 0);
+        }
+        let own = self.flows[..self.open].iter().rposition(|flow| flow.pid == event.pid);
+        if event.phase != Phase::Begin
+            && let Some(index) = own.or(self.open.checked_sub(1))
+        {
+            return index;
+        }
+        if let Some(abandoned) = own.or((self.open == MOST_SHARERS).then_some(0)) {
+            self.close(abandoned);
+        }
+        if self.open == self.flows.len() {
+            self.flows.push(OpenFlow::default());
+        }
+        let flow = &mut self.flows[self.open];
+        flow.id = match self.flows_so_far {
+            0 => event.id,
+            nth => scramble(scramble(event.id ^ 1 << 63).wrapping_add(nth)),
+        };
+        (flow.pid, flow.latest) = (event.pid, 0);
+        event.label.clone_into(&mut flow.label);
+        self.flows_so_far += 1;
+        self.open += 1;
+        self.open - 1
+    }
+
+    #[inline(always)]
+    fn close(&mut self, index: usize) {
+        if index + 1 < self.open {
+            self.flows[index..self.open].rotate_left(1);
+        }
+        self.open -= 1;
+    }
 }
 
-fn put_capitalised(label: &[u8], spare: &mut [u8]) -> usize {
-    spare[..label.len()].copy_from_slice(label);
+#[inline(always)]
+fn put_row(event: &FlowEvent<'_>, id: u64, time: u64, flow_label: &[u8], text: &mut Buffer) {
+    let mut room = text.room(384 + flow_label.len() + event.label.len() + event.args.len());
+    room.put(",\n{");
+    room.put(if flow_label.is_empty() { event.label } else { flow_label });
+    room.put(r#"","ts":"#);
+    room.put_micros(Nanos(time as i64));
+    room.put(event.thread);
+    room.put(r#","ph":""#);
+    room.put([b"stf"[event.phase as usize]]);
+    room.put_prefix(br#"","bp":"e"#, if event.phase == Phase::End { 9 } else { 0 });
+    room.put(r#"","id":"0x"#);
+    room.put_hex(id);
+    if id != event.id {
+        room.put(r#"","Id":"0x"#);
+        room.put_hex(event.id);
+    }
+    if !flow_label.is_empty() {
+        room.put(r#"","#);
+        capitalise(event.label, room.spare(event.label.len()));
+        room.advance(event.label.len());
+    }
+    room.put("\"");
+    if time != event.time {
+        room.put(r#","Ts":"#);
+        room.put_micros(Nanos(event.time as i64));
+    }
+    if !event.args.is_empty() {
+        room.put(event.args);
+    }
+    room.put("}");
+}
+
+fn capitalise(label: &[u8], spare: &mut [u8]) {
+    spare.copy_from_slice(label);
     let name = memchr::memmem::find(label, br#","name":"#).expect("a label has a name");
     (spare[1], spare[name + 2]) = (b'C', b'N');
-    label.len()
-}
-
-pub(super) fn write(
-    context: &Context,
-    mut flows: Merge<'_>,
-    mut emit: impl FnMut(&[u8]) -> Result<()>,
-) -> Result<()> {
-    let (mut linker, mut text) = (Linker::default(), Buffer::default());
-    loop {
-        text.truncate(0);
-        let more = flows.read(|_, row| {
-            linker.put_row(row, &mut text);
-            if text.end() < WRITE_AT { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        })?;
-        emit(&text)?;
-        if !more {
-            return Ok(());
-        }
-        let (done, total) = flows.progress();
-        context.progress(Stage::Ordering, done, Some(total));
-    }
 }

@@ -3,20 +3,25 @@
 use hashbrown::HashMap;
 use tracemill_engine::output::Output;
 use tracemill_engine::spill::Tape;
-use tracemill_engine::{Buffer, Context, Names, Result, Room};
+use tracemill_engine::{Buffer, Context, Names, Result, Room, ThreadCache};
 use tracemill_model::{Cpu, Nanos, Pid, Scheduled, Switch, Text, Thread, ThreadState, Tid, Wakeup};
 
 use super::ids::WideIds;
 use crate::json::{Clock, Numbers, Snippet, Strings};
+use crate::trace_event::row_room;
 use crate::trace_event::scheduler::{self, Renderer};
-use crate::trace_event::{ThreadCache, row_room};
 
 /// ftrace's word for a thread whose name is not known.
 const UNNAMED: &str = "<...>";
-const LONGEST_COMM: usize = 31;
+/// As in Linux.
+const LONGEST_COMM: usize = 15;
 /// A line that both viewers accept and draw nothing for. chrome://tracing needs it once, to align
 /// the lines with the events.
 const CLOCK_SYNC: &str = r"tracing_mark_write: trace_event_clock_sync: parent_ts=0\n";
+
+/// Cache keys, for a thread whose record gives no process and for all idle threads.
+const NO_PID: Pid = Pid(u64::MAX);
+const IDLE: Thread = Thread { pid: NO_PID, tid: Tid(0) };
 
 /// Known threads by id.
 type Directory<'a> = HashMap<Tid, (Option<Pid>, &'a str)>;
@@ -32,10 +37,8 @@ pub(super) fn write(
     let named = || names.threads().filter(|(.., name)| !name.is_empty());
     let directory: Directory<'_> = named().map(|(pid, tid, name)| (tid, (pid, name))).collect();
     let new_lines = || Lines {
-        directory: &directory,
-        ids,
+        tasks: Tasks { directory: &directory, ids, cache: ThreadCache::default() },
         clock: Clock::default(),
-        tasks: ThreadCache::default(),
     };
 
     output.write(",\n\"systemTraceEvents\":\"# tracer: nop\\n")?;
@@ -55,7 +58,6 @@ pub(super) fn write(
         room.put(task_ids(ids, pid, tid));
         put_cpu_and_time(&mut room, &mut clock, Cpu(0), last);
         room.put(CLOCK_SYNC);
-        drop(room);
         output.write(&*line)?;
     }
     output.write("\"")
@@ -90,68 +92,77 @@ fn task_ids(ids: &WideIds, pid: Option<Pid>, tid: Tid) -> String {
 #[inline(always)]
 fn put_cpu_and_time(room: &mut Room<'_>, clock: &mut Clock, cpu: Cpu, time: Nanos) {
     room.put_prefix(b"00", usize::from(cpu.0 < 100) + usize::from(cpu.0 < 10));
-    room.put_uint(cpu.0.into());
+    room.put_small(cpu.0);
     room.put("] .... ");
     clock.put_seconds(room, time);
     // Perfetto multiplies the seconds as a double and truncates. A fifth of a nanosecond more keeps
     // the result from falling short, up to where doubles round to whole nanoseconds anyway.
-    room.put_prefix(b"2", usize::from(time.0 < 1 << 52));
-    room.put(": ");
+    let fifth = time.0 < 1 << 52;
+    room.put_prefix(if fifth { b"2:  " } else { b":   " }, 2 + usize::from(fifth));
 }
 
 /// What the lines say about one thread.
 #[derive(Clone, Copy)]
 struct Task {
     /// `comm-tid (pid) [`
-    start: Snippet<64>,
-    comm: Snippet<32>,
+    start: Snippet<48>,
+    comm: Snippet<16>,
     tid: Snippet<16>,
 }
 
-static IDLE: Task = Task {
-    start: Snippet::new(b"<idle>-0 (-----) ["),
-    comm: Snippet::new(b"swapper"),
-    tid: Snippet::new(b"0"),
-};
+impl Task {
+    fn new(thread: Thread, directory: &Directory<'_>, ids: &WideIds) -> Self {
+        if thread == IDLE {
+            return Self {
+                start: Snippet::new(b"<idle>-0 (-----) ["),
+                comm: Snippet::new(b"swapper"),
+                tid: Snippet::new(b"0"),
+            };
+        }
+        let (named_pid, name) = directory.get(&thread.tid).copied().unwrap_or((None, UNNAMED));
+        let pid = Some(thread.pid).filter(|&pid| pid != NO_PID).or(named_pid);
+        let comm = comm(name);
+        let start = task_name(&comm) + &task_ids(ids, pid, thread.tid);
+        let tid = ids.narrow(thread.tid.0, || {}).to_string();
+        Self {
+            start: Snippet::new(start.as_bytes()),
+            comm: Snippet::new(comm.as_bytes()),
+            tid: Snippet::new(tid.as_bytes()),
+        }
+    }
 
-struct Lines<'a> {
-    directory: &'a Directory<'a>,
-    ids: &'a WideIds,
-    clock: Clock,
-    tasks: ThreadCache<Task>,
+    /// Writes its comm, its id and `priority`, each after one of `keys`.
+    #[inline(always)]
+    fn put_fields(&self, room: &mut Room<'_>, keys: [&str; 3], priority: i32) {
+        room.put(keys[0]);
+        self.comm.put(room);
+        room.put(keys[1]);
+        self.tid.put(room);
+        room.put(keys[2]);
+        room.put_uint(priority.max(0) as u64);
+    }
 }
 
-impl Lines<'_> {
-    #[inline(always)]
-    fn task(&mut self, thread: Scheduled) -> &Task {
-        if thread.idle {
-            return &IDLE;
-        }
-        let key = Thread { pid: thread.pid.unwrap_or(Pid(u64::MAX)), tid: thread.tid };
-        self.tasks.get(key, || {
-            let (pid, name) = self.directory.get(&thread.tid).copied().unwrap_or((None, UNNAMED));
-            let comm = comm(name);
-            let start = task_name(&comm) + &task_ids(self.ids, thread.pid.or(pid), thread.tid);
-            let tid = self.ids.narrow(thread.tid.0, || {}).to_string();
-            Task {
-                start: Snippet::new(start.as_bytes()),
-                comm: Snippet::new(comm.as_bytes()),
-                tid: Snippet::new(tid.as_bytes()),
-            }
-        })
-    }
+struct Tasks<'a> {
+    directory: &'a Directory<'a>,
+    ids: &'a WideIds,
+    cache: ThreadCache<Task>,
+}
 
-    /// Writes `comm=… pid=… prio=…`, with `keys` for the three.
+impl Tasks<'_> {
     #[inline(always)]
-    fn put_fields(&mut self, room: &mut Room<'_>, thread: Scheduled, keys: [&str; 3]) {
-        let task = self.task(thread);
-        room.put(keys[0]);
-        task.comm.put(room);
-        room.put(keys[1]);
-        task.tid.put(room);
-        room.put(keys[2]);
-        room.put_uint(priority(thread).max(0) as u64);
+    fn get(&mut self, thread: Scheduled) -> &Task {
+        // Whether a thread is idle is hard to predict, so the idle task is an entry like any other.
+        let key = Thread { pid: thread.pid.unwrap_or(NO_PID), tid: thread.tid };
+        let key = std::hint::select_unpredictable(thread.idle, IDLE, key);
+        let (directory, ids) = (self.directory, self.ids);
+        self.cache.get(key, move |key| Task::new(key, directory, ids))
     }
+}
+
+struct Lines<'a> {
+    tasks: Tasks<'a>,
+    clock: Clock,
 }
 
 #[inline(always)]
@@ -163,37 +174,39 @@ fn priority(thread: Scheduled) -> i32 {
 impl Renderer for Lines<'_> {
     #[inline(always)]
     fn switch(&mut self, switch: Switch, text: &mut Buffer) {
+        let (outgoing, priorities) = (
+            self.tasks.get(switch.outgoing),
+            [priority(switch.outgoing), priority(switch.incoming)],
+        );
         let mut room = text.room(512);
-        self.task(switch.outgoing).start.put(&mut room);
+        outgoing.start.put(&mut room);
         put_cpu_and_time(&mut room, &mut self.clock, switch.cpu, switch.time);
         room.put("sched_switch: ");
-        // chrome://tracing drops a line with a negative priority, and Perfetto takes a key's first value.
-        for (key, thread) in [("prev_prio=", switch.outgoing), ("next_prio=", switch.incoming)] {
-            if priority(thread) < 0 {
-                room.put(key);
-                room.put_int(priority(thread).into());
-                room.put(" ");
-            }
+        if priorities[0] | priorities[1] < 0 {
+            // chrome://tracing drops a line whose usual fields have a negative priority, and
+            // Perfetto takes a key's first value.
+            room.put("prev_prio=");
+            room.put_int(priorities[0].into());
+            room.put(" next_prio=");
+            room.put_int(priorities[1].into());
+            room.put(" ");
         }
-        self.put_fields(&mut room, switch.outgoing, ["prev_comm=", " prev_pid=", " prev_prio="]);
+        outgoing.put_fields(&mut room, ["prev_comm=", " prev_pid=", " prev_prio="], priorities[0]);
         room.put(" prev_state=");
-        room.put([match switch.state {
-            ThreadState::NEW | ThreadState::RUNNABLE => b'R',
-            ThreadState::SUSPENDED => b'T',
-            ThreadState::DYING => b'Z',
-            ThreadState::DEAD => b'X',
-            _ => b'S',
-        }]);
-        self.put_fields(
+        room.put([state_letter(switch.state)]);
+        let incoming = self.tasks.get(switch.incoming);
+        incoming.put_fields(
             &mut room,
-            switch.incoming,
             [" ==> next_comm=", " next_pid=", " next_prio="],
+            priorities[1],
         );
         room.put(r"\n");
     }
 
     #[inline(always)]
     fn wakeup(&mut self, wakeup: Wakeup, text: &mut Buffer) {
+        /// More than any of these lines takes.
+        const LINE: usize = 224;
         if wakeup.woken.idle {
             return;
         }
@@ -202,16 +215,35 @@ impl Renderer for Lines<'_> {
             idle: wakeup.waker.is_none(),
             ..Scheduled::default()
         };
-        // Linux writes both. Perfetto reads the first, chrome://tracing the second.
-        for event in ["sched_waking: ", "sched_wakeup: "] {
-            let mut room = text.room(512);
-            self.task(waker).start.put(&mut room);
-            put_cpu_and_time(&mut room, &mut self.clock, wakeup.cpu, wakeup.time);
-            room.put(&event.as_bytes()[..14]);
-            self.put_fields(&mut room, wakeup.woken, ["comm=", " pid=", " prio="]);
-            room.put(" target_cpu=");
-            room.put_uint(wakeup.cpu.0.into());
-            room.put(r"\n");
-        }
+        let mut room = text.room(2 * LINE);
+        let start = room.end();
+        self.tasks.get(waker).start.put(&mut room);
+        put_cpu_and_time(&mut room, &mut self.clock, wakeup.cpu, wakeup.time);
+        let ending = room.end() + "sched_wak".len();
+        let woken = self.tasks.get(wakeup.woken);
+        woken.put_fields(
+            &mut room,
+            ["sched_waking: comm=", " pid=", " prio="],
+            priority(wakeup.woken),
+        );
+        room.put(" target_cpu=");
+        room.put_small(wakeup.cpu.0);
+        room.put(r"\n");
+        // Linux writes both lines. Perfetto reads `sched_waking`, chrome://tracing `sched_wakeup`.
+        let len = room.end() - start;
+        room.advance(len);
+        text.copy_within(start..start + len, start + len);
+        text[ending + len..][..3].copy_from_slice(b"eup");
+    }
+}
+
+#[inline(always)]
+fn state_letter(state: ThreadState) -> u8 {
+    match state {
+        ThreadState::NEW | ThreadState::RUNNABLE => b'R',
+        ThreadState::SUSPENDED => b'T',
+        ThreadState::DYING => b'Z',
+        ThreadState::DEAD => b'X',
+        _ => b'S',
     }
 }

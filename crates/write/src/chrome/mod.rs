@@ -5,12 +5,14 @@
 
 mod edits;
 mod events;
+mod flow_events;
 mod flows;
 mod ftrace;
 mod ids;
 mod origin;
 mod pairing;
 mod slice_ends;
+mod snippets;
 
 use tracemill_engine::output::Output;
 use tracemill_engine::sort::Sorter;
@@ -20,20 +22,23 @@ use tracemill_model::{Nanos, Text, Thread, Tid};
 use crate::json::Strings;
 use crate::trace_event::{RowList, deferred_spill, row_room};
 use events::{Events, Rows};
+use flow_events::FlowEvents;
 use ids::WideIds;
 use origin::Origin;
 use pairing::Pairing;
+use snippets::Snippets;
 
 pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -> Result<()> {
     let spill = deferred_spill(context);
     let sort_memory = (context.resources.memory / 32).min(6 << 20);
     let (flows, mut scheduler) = (Sorter::new(&spill), spill.tape());
-    let (origin, ids) = (Origin::default(), WideIds::default());
+    let (origin, ids, snippets) = (Origin::default(), WideIds::default(), Snippets::default());
     let (mut names, mut pairing) = (Names::default(), Pairing::default());
     let mut last_scheduled = Nanos(0);
     let mut document = Document { output, origin: &origin, rows: None };
 
-    let new_collector = || Events::new(&origin, &ids, flows.writer(sort_memory));
+    let new_collector =
+        || Events::new(&origin, &ids, FlowEvents::new(flows.writer(sort_memory), &snippets));
     trace.scan(context, new_collector, |rows: &mut Rows| {
         names.absorb(&mut rows.names);
         rows.scheduler.store(&mut scheduler)?;
@@ -48,7 +53,9 @@ pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -
     let (list, output) = document.rows()?;
     names.place_threads(pairing.threads());
     list.write(output, &pairing.finish())?;
-    flows::write(context, flows.merge(2 * sort_memory)?, |rows| list.write(output, rows))?;
+    flows::write(context, flows.merge(2 * sort_memory)?, &snippets.into_list(), |rows| {
+        list.write(output, rows)
+    })?;
     write_names(&names, &ids, |row| list.write(output, row))?;
     output.write("\n]")?;
     // A name without a process has no row, but may be in a scheduler line.
@@ -110,7 +117,6 @@ fn write_names(
         room.put(r#","ph":"M","args":{"name":""#);
         room.put_text(name.into());
         room.put(r#""}}"#);
-        drop(room);
         emit(&row)?;
     }
     Ok(())

@@ -52,6 +52,7 @@ pub(super) struct Edge {
 
 pub(super) struct ThreadEnds {
     pub(super) thread: Thread,
+    in_use: bool,
     /// In file order.
     pub(super) edges: Vec<Edge>,
     /// The time of the thread's latest event in file order, or of its end if it is complete.
@@ -71,6 +72,7 @@ pub(super) struct SliceEnds {
 
 impl SliceEnds {
     pub(super) fn clear(&mut self) {
+        self.threads[..self.indexes.len()].iter_mut().for_each(|state| state.in_use = false);
         self.indexes.clear();
     }
 
@@ -85,11 +87,16 @@ impl SliceEnds {
     }
 
     #[inline(always)]
-    pub(super) fn find(&mut self, thread: Thread, hint: &mut ThreadIndex) -> ThreadIndex {
-        if self.threads().get(hint.0 as usize).is_none_or(|known| known.thread != thread) {
-            *hint = self.insert(thread);
+    pub(super) fn find(&mut self, thread: Thread, hint: &mut ThreadIndex) -> &mut ThreadEnds {
+        if self
+            .threads
+            .get(hint.0 as usize)
+            .is_some_and(|known| known.in_use && known.thread == thread)
+        {
+            return &mut self.threads[hint.0 as usize];
         }
-        *hint
+        *hint = self.insert(thread);
+        &mut self.threads[hint.0 as usize]
     }
 
     #[inline(never)]
@@ -99,6 +106,7 @@ impl SliceEnds {
         if index.0 as usize == next {
             let mut fresh = ThreadEnds {
                 thread,
+                in_use: true,
                 edges: Vec::new(),
                 latest: None,
                 first_end: Nanos::MAX,
@@ -116,75 +124,56 @@ impl SliceEnds {
         }
         index
     }
+}
 
+impl ThreadEnds {
     /// Notes a flow event, and says whether it is clear of the event before it.
     #[inline]
-    pub(super) fn note_flow(&mut self, thread: ThreadIndex, time: Nanos, index: usize) -> bool {
-        let state = &mut self.threads[thread.0 as usize];
-        if state.flows.0 != time {
-            state.flows = (time, index);
+    pub(super) fn note_flow(&mut self, time: Nanos, index: usize) -> bool {
+        if self.flows.0 != time {
+            self.flows = (time, index);
         }
-        state.latest != Some(time)
+        self.latest != Some(time)
     }
 
     /// Notes an event. If flow events came just before it at the same time, returns the first.
     #[inline(always)]
-    pub(super) fn instant(&mut self, thread: ThreadIndex, time: Nanos) -> Option<usize> {
-        let state = &mut self.threads[thread.0 as usize];
-        state.latest = Some(time);
-        (state.flows.0 == time).then(|| std::mem::replace(&mut state.flows, (Nanos::MIN, 0)).1)
+    pub(super) fn instant(&mut self, time: Nanos) -> Option<usize> {
+        self.latest = Some(time);
+        (self.flows.0 == time).then(|| std::mem::replace(&mut self.flows, (Nanos::MIN, 0)).1)
     }
 
     #[inline(always)]
-    pub(super) fn begin(
-        &mut self,
-        thread: ThreadIndex,
-        time: Nanos,
-        key: Fingerprint,
-        row: RowPlace,
-    ) -> Option<usize> {
-        self.threads[thread.0 as usize].edges.push(Edge { kind: EdgeKind::Begin(key), time, row });
-        self.instant(thread, time)
+    pub(super) fn begin(&mut self, time: Nanos, key: Fingerprint, row: RowPlace) -> Option<usize> {
+        self.edges.push(Edge { kind: EdgeKind::Begin(key), time, row });
+        self.instant(time)
     }
 
     #[inline(always)]
-    pub(super) fn end(
-        &mut self,
-        thread: ThreadIndex,
-        time: Nanos,
-        key: Fingerprint,
-        row: RowPlace,
-    ) -> Option<usize> {
-        let edges = &mut self.threads[thread.0 as usize].edges;
+    pub(super) fn end(&mut self, time: Nanos, key: Fingerprint, row: RowPlace) -> Option<usize> {
+        let edges = &mut self.edges;
         if edges.pop_if(|last| last.kind == EdgeKind::Begin(key) && last.time != time).is_none() {
             edges.push(Edge { kind: EdgeKind::End(key), time, row });
         }
-        self.instant(thread, time)
+        self.instant(time)
     }
 
     #[inline(always)]
-    pub(super) fn complete(
-        &mut self,
-        thread: ThreadIndex,
-        time: Nanos,
-        length: Nanos,
-        row: RowPlace,
-    ) {
-        let state = &mut self.threads[thread.0 as usize];
+    pub(super) fn complete(&mut self, time: Nanos, length: Nanos, row: RowPlace) {
         let end = Nanos(time.0.saturating_add(length.0));
-        let may_tie = match state.edges.last() {
+        let may_tie = match self.edges.last() {
             Some(Edge { kind: EdgeKind::Begin(_), time: begun, .. }) => *begun == time,
             Some(Edge { kind: EdgeKind::End(_), time: ended, .. }) => time <= *ended,
             Some(Edge { kind: EdgeKind::Complete(_), time: started, .. }) => {
-                time <= *started || time <= state.first_end
+                time <= *started || time <= self.first_end
             }
-            None => time <= state.first_end,
+            None => time <= self.first_end,
         };
-        state.first_end = state.first_end.min(end);
+        self.first_end = self.first_end.min(end);
         if length.0 > 0 {
-            state.latest = Some(end);
+            self.latest = Some(end);
             if may_tie {
-                state.edges.push(Edge { kind: EdgeKind::Complete(end), time, row });
+                self.edges.push(Edge { kind: EdgeKind::Complete(end), time, row });
             }
         }
     }

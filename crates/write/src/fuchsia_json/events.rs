@@ -1,7 +1,7 @@
 //! The rows of `traceEvents` and `lastBranch`.
 
 use tracemill_engine::pipeline::{Outbox, Piece};
-use tracemill_engine::{Buffer, Collector, Names, Room};
+use tracemill_engine::{Buffer, Collector, Names, Room, ThreadCache};
 use tracemill_model::{
     Blob, Branches, Event, EventKind, Log, Loss, Nanos, Offset, Phase, Record, Scope, Text, Thread,
     Value,
@@ -10,7 +10,7 @@ use tracemill_model::{
 use crate::json::{Clock, Numbers, Strings, put_base64};
 use crate::trace_event::scheduler::Packed;
 use crate::trace_event::{
-    BigInts, ThreadCache, ThreadText, put_args, put_label, put_thread, row_room,
+    BigInts, ThreadText, begin_or_end, put_args, put_label, put_thread, row_room,
 };
 
 /// A multiple of three, so that only the last piece of a blob is padded.
@@ -43,7 +43,6 @@ impl Piece for Rows {
 pub(super) struct Events {
     clock: Clock,
     threads: ThreadCache<ThreadText>,
-    scratch: Buffer,
 }
 
 impl Collector for Events {
@@ -74,31 +73,45 @@ impl Collector for Events {
     }
 }
 
-impl Events {
+/// The text of a row's time and thread.
+struct Origin<'a> {
+    clock: &'a mut Clock,
+    time: Nanos,
+    thread: &'a ThreadText,
+}
+
+impl Origin<'_> {
     /// Ends the string before it, and writes `ts`, `pid` and `tid`.
     #[inline(always)]
-    fn put_origin(&mut self, room: &mut Room<'_>, time: Nanos, thread: Thread) {
+    fn put(self, room: &mut Room<'_>) {
         room.put(r#"","ts":"#);
-        self.clock.put_micros(room, time);
-        let text = self.threads.get(thread, || {
-            self.scratch.clear();
-            put_thread(&mut self.scratch.room(64), thread);
-            ThreadText::new(&self.scratch)
+        self.clock.put_micros(room, self.time);
+        self.thread.put(room);
+    }
+}
+
+impl Events {
+    /// Called before the row is begun, so that the lookup overlaps with the rest.
+    #[inline(always)]
+    fn origin(&mut self, time: Nanos, thread: Thread) -> Origin<'_> {
+        let thread = self.threads.get(thread, |thread| {
+            let mut text = Buffer::default();
+            put_thread(&mut text.room(64), thread);
+            ThreadText::new(&text)
         });
-        text.put(room);
+        Origin { clock: &mut self.clock, time, thread }
     }
 
     #[inline(always)]
     fn event(&mut self, at: Offset, event: Event<'_>, out: &mut Outbox<'_, Rows>) {
+        let origin = self.origin(event.time, event.thread);
         let mut room = row_room(&mut out.piece.events, event.category, event.name);
-        room.put(",{");
-        put_label(&mut room, event.category, event.name);
-        self.put_origin(&mut room, event.time, event.thread);
+        put_label(&mut room, r#",{"cat":""#, event.category, event.name);
+        origin.put(&mut room);
         put_phase(&mut room, event);
         if event.args.is_empty() {
             return room.put("}");
         }
-        drop(room);
         put_args(&mut out.piece.events, r#","args":{"#, event.args, BigInts::Bare, |value| {
             let null = matches!(value, Value::Null);
             out.losses.add_many(Loss::ArgumentDropped, null.into(), at);
@@ -110,7 +123,7 @@ impl Events {
     fn log(&mut self, log: Log<'_>, rows: &mut Buffer) {
         let mut room = row_room(rows, Text::EMPTY, log.message);
         room.put(r#",{"cat":"log","name":"log","ph":"i"#);
-        self.put_origin(&mut room, log.time, log.thread);
+        self.origin(log.time, log.thread).put(&mut room);
         room.put(r#","s":"g","args":{"message":""#);
         room.put_text(log.message);
         room.put(r#""}}"#);
@@ -123,11 +136,9 @@ impl Events {
         };
         out.losses.add_many(Loss::ArgumentDropped, blob.args.len() as u64, at);
         let mut room = row_room(&mut out.piece.events, blob.category, blob.name);
-        room.put(r#",{"ph":"O","id":"","#);
-        put_label(&mut room, blob.category, blob.name);
-        self.put_origin(&mut room, time, thread);
+        put_label(&mut room, r#",{"ph":"O","id":"","cat":""#, blob.category, blob.name);
+        self.origin(time, thread).put(&mut room);
         room.put(r#","blob":""#);
-        drop(room);
         blob.payload.for_each_piece(BLOB_PIECE, |piece| {
             put_base64(&mut out.piece.events.room(2 * piece.len()), piece);
             out.send_if_full();
@@ -138,10 +149,11 @@ impl Events {
 
 #[inline(always)]
 fn put_phase(room: &mut Room<'_>, event: Event<'_>) {
-    room.put(r#","ph":""#);
     if matches!(event.kind, EventKind::Begin | EventKind::End) {
-        return room.put([if event.kind == EventKind::Begin { b'B' } else { b'E' }, b'"']);
+        room.put(r#","ph":""#);
+        return room.put([begin_or_end(event.kind), b'"']);
     }
+    room.put(r#","ph":""#);
     match event.kind {
         EventKind::Begin | EventKind::End => {}
         EventKind::Complete(end) => {
@@ -177,7 +189,7 @@ fn put_phase(room: &mut Room<'_>, event: Event<'_>) {
 fn put_branches(record: Branches<'_>, rows: &mut Buffer) {
     let mut room = rows.room(64 + 96 * record.branches.len());
     room.put(r#",{"cpu":"#);
-    room.put_uint(record.cpu.0.into());
+    room.put_small(record.cpu.0);
     room.put(r#","branches":["#);
     for (index, branch) in record.branches.iter().enumerate() {
         room.put(if index == 0 { r#"{"from":"# } else { r#",{"from":"# });

@@ -53,7 +53,6 @@ pub(super) fn write(
         room.put_text(name.into());
         room.put(if (pid, tid) == (Pid(0), None) { r#"","sort_index":-1"# } else { "\"" });
         layout.close(&mut room);
-        drop(room);
         emit(&row)?;
     }
     scheduler::render(
@@ -77,7 +76,7 @@ impl SchedulerRows {
         room.put(start);
         self.clock.put_micros(&mut room, time);
         room.put(r#","cpu":"#);
-        room.put_uint(cpu.0.into());
+        room.put_small(cpu.0);
         room
     }
 }
@@ -108,7 +107,7 @@ impl Renderer for SchedulerRows {
         room.put(r#","out":{"#);
         put_ids(&mut room, switch.outgoing);
         room.put(r#","state":"#);
-        room.put_uint(switch.state.0.into());
+        room.put_small(switch.state.0.into());
         put_priority(&mut room, switch.outgoing);
         room.put(r#"},"in":{"#);
         put_ids(&mut room, switch.incoming);

@@ -8,34 +8,22 @@ use tracemill_engine::Room;
 pub(crate) use number::{Clock, Numbers};
 pub(crate) use string::{Strings, longest, put_base64};
 
-/// Short text that is rendered once and copied many times.
+/// Short text that is rendered once and copied many times. The last byte is its length.
 #[derive(Clone, Copy)]
-pub(crate) struct Snippet<const N: usize> {
-    bytes: [u8; N],
-    len: u8,
-}
+pub(crate) struct Snippet<const N: usize>([u8; N]);
 
 impl<const N: usize> Snippet<N> {
-    /// Up to this length it is copied without a loop.
-    const QUICK: usize = if N > 64 { 32 } else { N };
-
-    /// Panics if `text` is longer than `N` bytes.
+    /// Panics unless `text` is shorter than `N` bytes.
     pub(crate) const fn new(text: &[u8]) -> Self {
         let mut bytes = [0; N];
         bytes.split_at_mut(text.len()).0.copy_from_slice(text);
-        Self { bytes, len: text.len() as u8 }
+        assert!(text.len() < N);
+        bytes[N - 1] = text.len() as u8;
+        Self(bytes)
     }
 
     #[inline(always)]
     pub(crate) fn put(&self, room: &mut Room<'_>) {
-        let len = usize::from(self.len);
-        room.put_with(|spare| {
-            if N == Self::QUICK || len <= Self::QUICK {
-                spare[..Self::QUICK].copy_from_slice(&self.bytes[..Self::QUICK]);
-            } else {
-                spare[..len].copy_from_slice(&self.bytes[..len]);
-            }
-            len
-        });
+        room.put_prefix(&self.0, self.0[N - 1].into());
     }
 }

@@ -4,7 +4,33 @@ use tracemill_engine::Room;
 use tracemill_model::Nanos;
 
 const EIGHT_DIGITS: u64 = 100_000_000;
+/// More than any number takes.
+const LONGEST: usize = 32;
 const ZEROS: u64 = u64::from_ne_bytes([b'0'; 8]);
+
+/// For each value below 1000, its three digits and then a point.
+static TRIPLES: [[u8; 4]; 1000] = {
+    let mut triples = [[0; 4]; 1000];
+    let mut value = 0;
+    while value < 1000 {
+        triples[value] = [
+            b'0' + (value / 100) as u8,
+            b'0' + (value / 10 % 10) as u8,
+            b'0' + (value % 10) as u8,
+            b'.',
+        ];
+        value += 1;
+    }
+    triples
+};
+
+/// A value below 10^8, as three triples. The first has a leading zero.
+#[inline(always)]
+fn triples(value: u32) -> [u32; 3] {
+    let (thousands, millions) = (value / 1000, value / 1_000_000);
+    let triple = |part: u32| u32::from_le_bytes(TRIPLES[part as usize]);
+    [triple(millions), triple(thousands % 1000), triple(value % 1000)]
+}
 
 /// The digits of a value below 10^8, one in each byte, the first in the lowest.
 #[inline(always)]
@@ -58,9 +84,24 @@ fn write_micros(spare: &mut [u8], nanos: i64) -> usize {
     len + 1
 }
 
+#[inline(never)]
+fn write_float(spare: &mut [u8], value: f64) -> usize {
+    let mut buffer = zmij::Buffer::new();
+    let text = match value {
+        _ if value.is_finite() => buffer.format_finite(value),
+        f64::INFINITY => r#""Infinity""#,
+        f64::NEG_INFINITY => r#""-Infinity""#,
+        _ => r#""NaN""#,
+    };
+    spare[..text.len()].copy_from_slice(text.as_bytes());
+    text.len()
+}
+
 /// Numbers for a [`Room`]. None takes more than 32 bytes.
 pub(crate) trait Numbers {
     fn put_uint(&mut self, value: u64);
+    /// Quicker for values that are nearly always below 1000.
+    fn put_small(&mut self, value: u32);
     fn put_int(&mut self, value: i64);
     /// Lower case, with no prefix.
     fn put_hex(&mut self, value: u64);
@@ -73,13 +114,20 @@ pub(crate) trait Numbers {
 impl Numbers for Room<'_> {
     #[inline(always)]
     fn put_uint(&mut self, value: u64) {
-        self.put_with(|spare| {
-            if value < EIGHT_DIGITS {
-                write_trimmed(spare, digits(value), 1)
-            } else {
-                write_long(spare, value)
-            }
-        });
+        let spare = self.spare(LONGEST);
+        let len = if value < EIGHT_DIGITS {
+            write_trimmed(spare, digits(value), 1)
+        } else {
+            write_long(spare, value)
+        };
+        self.advance(len);
+    }
+
+    #[inline(always)]
+    fn put_small(&mut self, value: u32) {
+        let Some(&triple) = TRIPLES.get(value as usize) else { return self.put_uint(value.into()) };
+        let skipped = usize::from(value < 100) + usize::from(value < 10);
+        self.put_prefix(&(u32::from_le_bytes(triple) >> (8 * skipped)).to_le_bytes(), 3 - skipped);
     }
 
     #[inline(always)]
@@ -88,7 +136,7 @@ impl Numbers for Room<'_> {
         self.put_uint(value.unsigned_abs());
     }
 
-    #[inline]
+    #[inline(always)]
     fn put_hex(&mut self, value: u64) {
         let len = 16 - (value | 1).leading_zeros() as usize / 4;
         let aligned = value << (64 - 4 * len);
@@ -105,19 +153,16 @@ impl Numbers for Room<'_> {
         );
     }
 
-    #[inline]
+    #[inline(always)]
     fn put_float(&mut self, value: f64) {
-        match value {
-            _ if value.is_finite() => self.put(zmij::Buffer::new().format_finite(value)),
-            f64::INFINITY => self.put(r#""Infinity""#),
-            f64::NEG_INFINITY => self.put(r#""-Infinity""#),
-            _ => self.put(r#""NaN""#),
-        }
+        let len = write_float(self.spare(LONGEST), value);
+        self.advance(len);
     }
 
     #[inline(always)]
     fn put_micros(&mut self, time: Nanos) {
-        self.put_with(|spare| write_micros(spare, time.0));
+        let len = write_micros(self.spare(LONGEST), time.0);
+        self.advance(len);
     }
 }
 
@@ -138,14 +183,14 @@ impl Default for Clock {
 impl Clock {
     /// The last eight digits of `time`, if it has more than eight.
     #[inline(always)]
-    fn last_digits(&mut self, time: Nanos) -> Option<u64> {
-        if time.0.wrapping_sub(self.start) as u64 >= EIGHT_DIGITS || time.0 < 0 {
+    fn last_digits(&mut self, time: Nanos) -> Option<[u32; 3]> {
+        if time.0 < self.start || time.0 - self.start >= EIGHT_DIGITS as i64 {
             if time.0 < EIGHT_DIGITS as i64 {
                 return None;
             }
             self.move_to(time.0 as u64 / EIGHT_DIGITS);
         }
-        Some(digits((time.0 - self.start) as u64))
+        Some(triples((time.0 - self.start) as u32))
     }
 
     #[inline(never)]
@@ -164,12 +209,11 @@ impl Clock {
     pub(crate) fn put_micros(&mut self, room: &mut Room<'_>, time: Nanos) {
         let Some(last) = self.last_digits(time) else { return room.put_micros(time) };
         room.put_prefix(&self.leading, self.leading_len);
-        room.put_with(|spare| {
-            let spare = &mut spare[..9];
-            write_trimmed(spare, last, 8);
-            write_thousandths(&mut spare[5..], last);
-            9
-        });
+        let spare = room.spare(10);
+        spare[..4].copy_from_slice(&(last[0] >> 8).to_le_bytes());
+        spare[2..6].copy_from_slice(&last[1].to_le_bytes());
+        spare[6..].copy_from_slice(&last[2].to_le_bytes());
+        room.advance(9);
     }
 
     /// Seconds with nine decimals, of a time that is not negative.
@@ -183,9 +227,13 @@ impl Clock {
             last
         } else {
             room.put("0.0");
-            digits(time.0 as u64)
+            triples(time.0 as u32)
         };
-        room.put((last | ZEROS).to_le_bytes());
+        let spare = room.spare(9);
+        spare[..4].copy_from_slice(&(last[0] >> 8).to_le_bytes());
+        spare[2..6].copy_from_slice(&last[1].to_le_bytes());
+        spare[5..].copy_from_slice(&last[2].to_le_bytes());
+        room.advance(8);
     }
 }
 
@@ -210,6 +258,7 @@ mod tests {
             let (signed, unsigned) = (value >> shift, value as u64 >> shift);
             prop_assert_eq!(text(|room| room.put_int(signed)), signed.to_string());
             prop_assert_eq!(text(|room| room.put_uint(unsigned)), unsigned.to_string());
+            prop_assert_eq!(text(|room| room.put_small(unsigned as u32)), (unsigned as u32).to_string());
             prop_assert_eq!(text(|room| room.put_hex(unsigned)), format!("{unsigned:x}"));
             let mut clock = Clock::default();
             for time in [signed, signed.saturating_add(step), i64::MAX, i64::MIN, 0] {

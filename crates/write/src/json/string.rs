@@ -21,16 +21,19 @@ impl Strings for Room<'_> {
     fn put_text(&mut self, text: Text<'_>) {
         match text.padded() {
             Some((padded, len)) => self.put_prefix(padded, len),
-            None => self.put_with(|spare| escape(text.as_str().as_bytes(), spare)),
+            None => {
+                let len = escape(text.as_str().as_bytes(), self.spare(longest(text) + 8));
+                self.advance(len);
+            }
         }
     }
 }
 
 /// Padded base64, which takes under twice the length of `bytes`, plus four.
+#[inline(always)]
 pub(crate) fn put_base64(room: &mut Room<'_>, bytes: &[u8]) {
-    room.put_with(|spare| {
-        base64::prelude::BASE64_STANDARD.encode_slice(bytes, spare).expect("room was made")
-    });
+    let len = base64::prelude::BASE64_STANDARD.encode_slice(bytes, room.spare(2 * bytes.len() + 4));
+    room.advance(len.expect("room was made"));
 }
 
 /// The index of the first byte of `word` that needs an escape, or 8.

@@ -10,7 +10,7 @@ use tracemill_engine::spill::{Packing, Spill};
 use tracemill_engine::{Context, Result};
 
 pub(crate) use rows::{
-    BigInts, ThreadCache, ThreadText, put_args, put_label, put_thread, row_room,
+    BigInts, ThreadText, begin_or_end, put_args, put_label, put_thread, row_room,
 };
 
 /// Somewhere to keep the rows that come last. Small traces never touch the disk.

@@ -1,17 +1,34 @@
 //! The parts of an event's row.
 
 use tracemill_engine::{Buffer, Room};
-use tracemill_model::{Arg, Text, Thread, Value};
+use tracemill_model::{Arg, EventKind, Text, Thread, Value};
 
 use crate::json::{Numbers, Snippet, Strings, longest, put_base64};
 
 /// More than the keys, numbers and punctuation of any row take.
 const FIXED_PARTS: usize = 384;
-/// Enough for the threads that run in one stretch of a large system trace. A power of two.
-const CACHED_THREADS: usize = 2048;
 
 /// A thread's `pid` and `tid` keys.
-pub(crate) type ThreadText = Snippet<96>;
+pub(crate) struct ThreadText {
+    start: Snippet<32>,
+    /// Only very wide ids have more.
+    rest: Option<Box<[u8]>>,
+}
+
+impl ThreadText {
+    pub(crate) fn new(text: &[u8]) -> Self {
+        let (start, rest) = text.split_at(text.len().min(31));
+        Self { start: Snippet::new(start), rest: (!rest.is_empty()).then(|| rest.into()) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn put(&self, room: &mut Room<'_>) {
+        self.start.put(room);
+        if let Some(rest) = &self.rest {
+            room.put(rest);
+        }
+    }
+}
 
 /// Room for a row with this category and name, without its arguments.
 #[inline(always)]
@@ -19,13 +36,20 @@ pub(crate) fn row_room<'a>(rows: &'a mut Buffer, category: Text<'_>, name: Text<
     rows.room(FIXED_PARTS + longest(category) + longest(name))
 }
 
-/// Writes `"cat":"…","name":"…` and leaves the last quote to what follows, which saves a store.
+/// Writes `opening`, which ends in `"cat":"`, then the category and name. The last quote is left to
+/// what follows. Joining literals like this saves stores.
 #[inline(always)]
-pub(crate) fn put_label(room: &mut Room<'_>, category: Text<'_>, name: Text<'_>) {
-    room.put(r#""cat":""#);
+pub(crate) fn put_label(room: &mut Room<'_>, opening: &str, category: Text<'_>, name: Text<'_>) {
+    room.put(opening);
     room.put_text(category);
     room.put(r#"","name":""#);
     room.put_text(name);
+}
+
+/// The phase of a begin or an end. Which comes next is hard to predict, so this takes no branch.
+#[inline(always)]
+pub(crate) fn begin_or_end(kind: EventKind) -> u8 {
+    std::hint::select_unpredictable(matches!(kind, EventKind::Begin), b'B', b'E')
 }
 
 /// Writes the `pid` and `tid` keys, each after a comma.
@@ -66,8 +90,7 @@ pub(crate) fn put_args(
             _ => 0,
         };
         let mut room = rows.room(48 + longest(name) + value_len);
-        room.put_prefix(b",", usize::from(any));
-        room.put("\"");
+        room.put_prefix(if any { b",\"" } else { b"\" " }, 1 + usize::from(any));
         room.put_text(name);
         room.put("\":");
         put_value(&mut room, value, big);
@@ -81,7 +104,8 @@ fn put_value(room: &mut Room<'_>, value: Value<'_>, big: BigInts) {
     match value {
         Value::Null => return room.put("null"),
         Value::Bool(value) => {
-            return room.put_prefix(if value { b"true " } else { b"false" }, 5 - usize::from(value));
+            return room
+                .put_prefix(if value { b"true " } else { b"false" }, 5 - usize::from(value));
         }
         Value::Int(value) => return room.put_int(value),
         Value::Float(value) => return room.put_float(value),
@@ -114,43 +138,4 @@ fn put_value(room: &mut Room<'_>, value: Value<'_>, big: BigInts) {
         }
     }
     room.put("\"");
-}
-
-/// Remembers something for each of the threads that a worker met lately.
-pub(crate) struct ThreadCache<T> {
-    /// One more than an index into `entries`, or zero.
-    slots: Box<[u16; CACHED_THREADS]>,
-    entries: Vec<(Thread, T)>,
-}
-
-impl<T> Default for ThreadCache<T> {
-    fn default() -> Self {
-        Self { slots: Box::new([0; CACHED_THREADS]), entries: Vec::new() }
-    }
-}
-
-impl<T> ThreadCache<T> {
-    #[inline(always)]
-    pub(crate) fn get(&mut self, thread: Thread, make: impl FnOnce() -> T) -> &mut T {
-        let mixed =
-            (thread.tid.0 ^ thread.pid.0.rotate_left(20)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let slot = (mixed >> (64 - CACHED_THREADS.ilog2())) as usize;
-        let mut index = usize::from(self.slots[slot]).wrapping_sub(1);
-        if self.entries.get(index).is_none_or(|entry| entry.0 != thread) {
-            index = self.replace(slot, thread, make);
-        }
-        &mut self.entries[index].1
-    }
-
-    #[inline(never)]
-    fn replace(&mut self, slot: usize, thread: Thread, make: impl FnOnce() -> T) -> usize {
-        match usize::from(self.slots[slot]).checked_sub(1) {
-            Some(index) => self.entries[index] = (thread, make()),
-            None => {
-                self.entries.push((thread, make()));
-                self.slots[slot] = self.entries.len() as u16;
-            }
-        }
-        usize::from(self.slots[slot]) - 1
-    }
 }

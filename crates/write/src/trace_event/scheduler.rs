@@ -63,7 +63,7 @@ impl Packed {
         if first.pid.is_some() | second.pid.is_some() {
             pack::put_row(
                 &mut self.rows,
-                [first, second].map(|thread| thread.pid.unwrap_or_default().0),
+                [first.pid.unwrap_or_default().0, second.pid.unwrap_or_default().0],
             );
         }
         self.previous = time;
