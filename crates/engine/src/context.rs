@@ -7,6 +7,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tracemill_model::Losses;
 
+use crate::stacks::StackSource;
+
 /// The limits of a run. They never change its output.
 #[derive(Clone, Debug)]
 pub struct Resources {
@@ -68,8 +70,11 @@ pub struct Progress {
 pub struct Context {
     /// Its limits.
     pub resources: Resources,
+    /// Where a call tree's stacks are to come from, if the user has chosen.
+    pub stack_source: Option<StackSource>,
     observer: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     losses: Mutex<Losses>,
+    advice: Mutex<Vec<String>>,
 }
 
 impl Context {
@@ -78,7 +83,13 @@ impl Context {
         resources: Resources,
         observer: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     ) -> Self {
-        Self { resources, observer, losses: Mutex::default() }
+        Self {
+            resources,
+            stack_source: None,
+            observer,
+            losses: Mutex::default(),
+            advice: Mutex::default(),
+        }
     }
 
     /// Tells the observer how far the run has come.
@@ -91,6 +102,16 @@ impl Context {
     /// Adds to the run's losses.
     pub fn report(&self, losses: &Losses) {
         self.losses.lock().merge(losses);
+    }
+
+    /// Tells the user something about the result that is no loss.
+    pub fn advise(&self, advice: impl Into<String>) {
+        self.advice.lock().push(advice.into());
+    }
+
+    /// The advice so far.
+    pub fn advice(&self) -> Vec<String> {
+        self.advice.lock().clone()
     }
 
     /// The losses so far.

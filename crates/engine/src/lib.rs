@@ -12,6 +12,7 @@ mod scan;
 mod selection;
 pub mod sort;
 pub mod spill;
+pub mod stacks;
 mod thread_cache;
 
 pub use buffer::{Buffer, Room};

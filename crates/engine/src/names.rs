@@ -62,9 +62,19 @@ impl Names {
     }
 
     /// The name of a thread, unless it has none or an empty one.
-    pub fn thread(&self, thread: Thread) -> Option<&str> {
-        let name = self.threads.get(&(thread.tid, Some(thread.pid)));
-        name.map(String::as_str).filter(|name| !name.is_empty())
+    pub fn thread(&self, pid: Option<Pid>, tid: Tid) -> Option<&str> {
+        let [unplaced, placed] =
+            [None, pid].map(|pid| self.threads.get(&(tid, pid)).map_or("", String::as_str));
+        Some(if unplaced.len() > placed.len() { unplaced } else { placed })
+            .filter(|name| !name.is_empty())
+    }
+
+    /// The process that a name record puts a thread in.
+    pub fn process_of(&self, tid: Tid) -> Option<Pid> {
+        self.threads
+            .range((tid, Some(Pid(0)))..=(tid, Some(Pid(u64::MAX))))
+            .next()
+            .and_then(|(&(_, pid), _)| pid)
     }
 
     /// Every named process, by id.

@@ -8,13 +8,20 @@ use crate::Buffer;
 /// The zero bytes that must follow the last row, because values are loaded eight bytes at a time.
 pub const PADDING: [u8; 8] = [0; 8];
 
-/// Appends a row of up to 16 values.
+/// Appends a row of up to 15 values.
 #[inline(always)]
 pub fn put_row<const N: usize>(buffer: &mut Buffer, values: [u64; N]) {
-    const { assert!(N <= 16) };
+    put_flagged_row(buffer, false, values);
+}
+
+/// Appends a row with a flag, for which its header has room if it has an odd number of values.
+#[inline(always)]
+pub fn put_flagged_row<const N: usize>(buffer: &mut Buffer, flag: bool, values: [u64; N]) {
+    debug_assert!(N % 2 == 1 || !flag);
+    const { assert!(N < 16) };
     let mut room = buffer.room(8 + 8 * N);
     let spare = room.spare(8 + 8 * N);
-    let (mut header, mut at) = (0, N.div_ceil(2));
+    let (mut header, mut at) = (u64::from(flag) << (4 * N), N.div_ceil(2));
     for (index, value) in values.into_iter().enumerate() {
         // Counting from the top directly is slow on AMD without an instruction that not all have.
         let len = 8 - value.swap_bytes().trailing_zeros() as usize / 8;
@@ -29,6 +36,12 @@ pub fn put_row<const N: usize>(buffer: &mut Buffer, values: [u64; N]) {
 /// Takes a row off the front of `bytes`, which must end in [`PADDING`].
 #[inline(always)]
 pub fn take_row<const N: usize>(bytes: &mut &[u8]) -> [u64; N] {
+    take_flagged_row(bytes).1
+}
+
+/// Takes a row that [`put_flagged_row`] wrote.
+#[inline(always)]
+pub fn take_flagged_row<const N: usize>(bytes: &mut &[u8]) -> (bool, [u64; N]) {
     const MASKS: [u64; 16] = {
         let mut masks = [u64::MAX; 16];
         let mut len = 0;
@@ -48,7 +61,7 @@ pub fn take_row<const N: usize>(bytes: &mut &[u8]) -> [u64; N] {
         at += len;
     }
     *bytes = &bytes[at..];
-    values
+    (header >> (4 * N) & 1 == 1, values)
 }
 
 /// Takes `len` plain bytes off the front of `bytes`.

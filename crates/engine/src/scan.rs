@@ -37,7 +37,7 @@ pub trait Collector {
     fn record(&mut self, at: Offset, record: Record<'_>, out: &mut Outbox<'_, Self::Piece>);
 
     /// Called before a piece is sent on.
-    fn seal(&mut self) -> Result<()> {
+    fn seal(&mut self, _out: &Outbox<'_, Self::Piece>) -> Result<()> {
         Ok(())
     }
 
@@ -101,7 +101,7 @@ impl<Chunk, D: Decoder<Chunk>, C: Collector> Worker<Chunk, C::Piece> for Scanner
         let mut sink =
             Selected { collector: &mut self.collector, selector: self.selector.as_mut(), out };
         self.decoder.decode(chunk, &mut sink, &mut self.losses);
-        self.collector.seal()
+        self.collector.seal(out)
     }
 
     fn finish(&mut self, losses: &mut Losses) -> Result<()> {
@@ -132,7 +132,7 @@ impl<C: Collector> Sink for Selected<'_, '_, C> {
 impl<C: Collector> Selected<'_, '_, C> {
     #[cold]
     fn send(&mut self) {
-        if let Err(error) = self.collector.seal() {
+        if let Err(error) = self.collector.seal(self.out) {
             self.out.fail(error);
         }
         self.out.send(false);

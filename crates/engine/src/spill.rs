@@ -1,6 +1,6 @@
 //! Data set aside for later: in memory while the budget lasts, then in an unnamed temporary file.
 
-use std::collections::VecDeque;
+use std::borrow::Cow;
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
@@ -47,7 +47,7 @@ impl Spill {
 
     /// Starts an empty tape.
     pub fn tape(&self) -> Tape<'_> {
-        Tape { spill: self, parts: VecDeque::new(), open: Vec::new(), size: 0 }
+        Tape { spill: self, parts: Vec::new(), open: Vec::new(), size: 0 }
     }
 
     fn error(&self, cause: io::Error) -> Error {
@@ -57,7 +57,7 @@ impl Spill {
     fn store(&self, frames: &[u8]) -> io::Result<Part<'_>> {
         let claim = |used: usize| Some(used + frames.len()).filter(|&used| used <= self.allowance);
         if self.in_memory.fetch_update(Relaxed, Relaxed, claim).is_ok() {
-            return Ok(Part::Memory(Claimed { bytes: frames.into(), spill: self }, 0));
+            return Ok(Part::Memory(Claimed { bytes: frames.into(), spill: self }));
         }
         let compressed;
         let frames = match self.packing {
@@ -128,41 +128,42 @@ impl Drop for Claimed<'_> {
     }
 }
 
-/// Some whole frames, and how far they have been read.
+/// Some whole frames.
 enum Part<'a> {
-    Memory(Claimed<'a>, usize),
+    Memory(Claimed<'a>),
     Disk(Arc<File>, std::ops::Range<u64>),
 }
 
 impl Part<'_> {
-    /// Reads one frame, and says whether it was the last.
-    fn pop(&mut self) -> io::Result<(Vec<u8>, bool)> {
+    /// Reads the frame at `at`, and moves past it. Returns None at the end.
+    fn read(&self, at: &mut usize) -> io::Result<Option<Cow<'_, [u8]>>> {
         match self {
-            Self::Memory(Claimed { bytes, .. }, at) => {
+            Self::Memory(Claimed { bytes, .. }) if *at < bytes.len() => {
                 let start = *at + HEADER;
                 *at = start + lengths(&bytes[*at..])[0];
-                Ok((bytes[start..*at].to_vec(), *at == bytes.len()))
+                Ok(Some(bytes[start..*at].into()))
             }
-            Self::Disk(file, range) => {
-                let mut header = [0; HEADER];
-                file.read_exact_at(&mut header, range.start)?;
+            Self::Disk(file, range) if range.start + (*at as u64) < range.end => {
+                let (start, mut header) = (range.start + *at as u64, [0; HEADER]);
+                file.read_exact_at(&mut header, start)?;
                 let [stored_len, true_len] = lengths(&header);
                 let mut frame = vec![0; stored_len];
-                file.read_exact_at(&mut frame, range.start + HEADER as u64)?;
-                range.start += (HEADER + stored_len) as u64;
+                file.read_exact_at(&mut frame, start + HEADER as u64)?;
+                *at += HEADER + stored_len;
                 if stored_len != true_len {
                     frame = decompress_frame(&frame, true_len)?;
                 }
-                Ok((frame, range.is_empty()))
+                Ok(Some(frame.into()))
             }
+            _ => Ok(None),
         }
     }
 }
 
-/// A first-in, first-out queue of frames: byte strings that come back whole.
+/// A series of frames: byte strings that come back whole, in order.
 pub struct Tape<'a> {
     spill: &'a Spill,
-    parts: VecDeque<Part<'a>>,
+    parts: Vec<Part<'a>>,
     open: Vec<u8>,
     size: u64,
 }
@@ -177,28 +178,20 @@ impl Tape<'_> {
         if self.open.len() >= PART { self.store() } else { Ok(()) }
     }
 
-    /// Hands the latest frames to the spill, so that an idle tape holds no memory of its own.
-    pub fn park(&mut self) -> Result<()> {
+    /// Hands the latest frames to the spill. It must come between writing and reading.
+    pub fn finish(&mut self) -> Result<()> {
         self.store()?;
         self.open = Vec::new();
         Ok(())
     }
 
-    /// Takes the oldest frame.
-    pub fn pop(&mut self) -> Result<Option<Vec<u8>>> {
-        if self.parts.is_empty() {
-            self.park()?;
-        }
-        let Some(part) = self.parts.front_mut() else { return Ok(None) };
-        let (frame, last) = part.pop().map_err(|cause| self.spill.error(cause))?;
-        if last {
-            self.parts.pop_front();
-        }
-        self.size -= frame.len() as u64;
-        Ok(Some(frame))
+    /// Starts to read from the first frame.
+    pub fn frames(&self) -> Frames<'_> {
+        assert!(self.open.is_empty(), "a tape is finished before it is read");
+        Frames { spill: self.spill, parts: &self.parts, at: 0, left: self.size }
     }
 
-    /// The bytes in the frames that are still to be taken.
+    /// The bytes in all frames.
     pub fn size(&self) -> u64 {
         self.size
     }
@@ -206,9 +199,37 @@ impl Tape<'_> {
     fn store(&mut self) -> Result<()> {
         if !self.open.is_empty() {
             let part = self.spill.store(&self.open).map_err(|cause| self.spill.error(cause))?;
-            self.parts.push_back(part);
+            self.parts.push(part);
             self.open.clear();
         }
         Ok(())
+    }
+}
+
+/// A position on a [`Tape`].
+#[derive(Clone)]
+pub struct Frames<'a> {
+    spill: &'a Spill,
+    parts: &'a [Part<'a>],
+    at: usize,
+    left: u64,
+}
+
+impl<'a> Frames<'a> {
+    /// The next frame.
+    pub fn read(&mut self) -> Result<Option<Cow<'a, [u8]>>> {
+        while let Some(part) = self.parts.first() {
+            if let Some(frame) = part.read(&mut self.at).map_err(|cause| self.spill.error(cause))? {
+                self.left -= frame.len() as u64;
+                return Ok(Some(frame));
+            }
+            (self.parts, self.at) = (&self.parts[1..], 0);
+        }
+        Ok(None)
+    }
+
+    /// The bytes in the frames that are still to come.
+    pub fn left(&self) -> u64 {
+        self.left
     }
 }

@@ -13,4 +13,4 @@ pub use record::{
     Phase, Provider, Record, Sample, Scheduled, Scope, Sink, Switch, ThreadState, Value, Wakeup,
 };
 pub use text::{Fingerprint, TableText, Text};
-pub use time::Nanos;
+pub use time::{Nanos, Unit};

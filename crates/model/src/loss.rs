@@ -94,7 +94,24 @@ catalogue! {
         "an event is over 100 days after the output's time origin, where viewers round its time", None;
     CounterNotNumeric, "counter_not_numeric", Note,
         "a counter value is not a number, so viewers do not show it", None;
-    SampleDropped, "sample_dropped", Note, "the output format has no place for a stack sample", None;
+    MissingBegin, "missing_begin", Note,
+        "a slice has no begin; it was marked incomplete and starts with its thread's first event", None;
+    MissingEnd, "missing_end", Note,
+        "a slice has no end; it was marked incomplete and lasts to its thread's last event", None;
+    UnpairedSpan, "unpaired_span", Note,
+        "an async span lacks a begin or an end; it was marked incomplete and reaches the trace's edge", None;
+    PartialOverlap, "partial_overlap", Note,
+        "a slice partly overlaps another of its thread; both keep their length", None;
+    OverlapClipped, "overlap_clipped", Warning,
+        "over 64 slices outlasted one beneath them, so the call tree has only their time until then",
+        Some("record work that overlaps freely as async spans");
+    UnmappedAddress, "unmapped_address", Note,
+        "a sampled address lies in no module, so its frame is the bare address", None;
+    SampleDropped, "sample_dropped", Note,
+        "the output format has no place for a stack sample", Some("--to firefox keeps it");
+    EventDropped, "event_dropped", Note,
+        "the output format has no place for an event that is neither a slice nor a sample", USE_CHROME;
+    WakeupDropped, "wakeup_dropped", Note, "the output format has no place for a wakeup", USE_CHROME;
     ModuleDropped, "module_dropped", Note, "the output format has no place for a module or mapping", None;
     BlobDropped, "blob_dropped", Note, "the output format has no place for a blob's data", None;
     BranchesDropped, "branches_dropped", Note,
@@ -197,6 +214,12 @@ impl Losses {
     /// How many times `loss` happened.
     pub fn count(&self, loss: Loss) -> u64 {
         self.counters[loss as usize].0
+    }
+
+    /// Where `loss` first happened.
+    pub fn first(&self, loss: Loss) -> Option<Offset> {
+        let (count, first) = self.counters[loss as usize];
+        (count > 0).then_some(first)
     }
 
     /// Whether the input was cut off or had records that cannot be decoded.

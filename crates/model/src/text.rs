@@ -1,18 +1,20 @@
 //! Text that borrows from the input or from a reader's string table.
 
 use std::fmt;
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash};
 
-/// A 64-bit hash that stands in for a text in caches.
+/// A 64-bit hash that stands in for a text or a stack in caches.
 ///
 /// Its value differs from run to run, so nothing may be ordered by it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Fingerprint(pub u64);
 
 impl Fingerprint {
-    fn of(text: &str) -> Self {
+    /// The fingerprint of a text, or of anything else.
+    #[inline]
+    pub fn of(value: &(impl Hash + ?Sized)) -> Self {
         let seed = foldhash::SharedSeed::global_random();
-        Self(foldhash::quality::SeedableRandomState::with_seed(0, seed).hash_one(text))
+        Self(foldhash::quality::SeedableRandomState::with_seed(0, seed).hash_one(value))
     }
 
     /// The fingerprint of an ordered pair.

@@ -1,4 +1,4 @@
-//! Time.
+//! Time, and other measures of weight.
 
 use serde::Serialize;
 
@@ -17,4 +17,16 @@ impl Nanos {
     pub fn since(self, earlier: Self) -> Self {
         Self(self.0.saturating_sub(earlier.0))
     }
+}
+
+/// What the weight of a stack measures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub enum Unit {
+    /// Time.
+    #[serde(rename = "ns")]
+    Nanos,
+    /// A number of samples.
+    #[serde(rename = "samples")]
+    Samples,
 }

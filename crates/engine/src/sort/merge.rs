@@ -6,12 +6,12 @@ use std::ops::ControlFlow;
 
 use super::row::{self, Head, Key, LONGEST_ROW, Lane, Row, Run};
 use super::run_writer::precedes;
-use crate::spill::{Spill, Tape};
+use crate::spill::{Frames, Spill, Tape};
 use crate::{Buffer, Result, pack};
 
 /// A place in one run, just past the head of its next row.
 struct Cursor<'a> {
-    tape: Tape<'a>,
+    frames: Frames<'a>,
     window: Vec<u8>,
     at: usize,
     lane: Lane,
@@ -25,7 +25,7 @@ impl Cursor<'_> {
     #[inline]
     fn need(&mut self, len: usize) -> Result<()> {
         while self.window.len() - self.at < len {
-            let frame = self.tape.pop()?.expect("a run ends in a header and padding");
+            let frame = self.frames.read()?.expect("a run ends in a header and padding");
             self.window = [&self.window[self.at..], &frame].concat();
             self.at = 0;
         }
@@ -99,12 +99,12 @@ pub struct Merge<'a> {
 }
 
 impl<'a> Merge<'a> {
-    pub(super) fn new(runs: impl IntoIterator<Item = Tape<'a>>) -> Result<Self> {
+    pub(super) fn new(runs: &'a [Tape<'a>]) -> Result<Self> {
         let mut merge = Self { cursors: Vec::new(), heap: BinaryHeap::new(), size: 0 };
         for tape in runs {
             merge.size += tape.size();
             let mut cursor = Cursor {
-                tape,
+                frames: tape.frames(),
                 window: Vec::new(),
                 at: 0,
                 lane: Lane::default(),
@@ -152,10 +152,10 @@ impl<'a> Merge<'a> {
 
     /// Bytes read so far, and in all.
     pub fn progress(&self) -> (u64, u64) {
-        (self.size - self.cursors.iter().map(|cursor| cursor.tape.size()).sum::<u64>(), self.size)
+        (self.size - self.cursors.iter().map(|cursor| cursor.frames.left()).sum::<u64>(), self.size)
     }
 
-    pub(super) fn into_run(mut self, spill: &'a Spill) -> Result<Tape<'a>> {
+    pub(super) fn into_run<'s>(mut self, spill: &'s Spill) -> Result<Tape<'s>> {
         let mut run = Run::new(spill.tape());
         let mut rows = Buffer::default();
         while let Some(&Reverse(((first, second, ..), _))) = self.heap.peek() {

@@ -37,18 +37,28 @@ impl<'a> Sorter<'a> {
         RunWriter::new(self, memory)
     }
 
-    /// Starts to read the rows back, in about `memory` bytes. All writers must be flushed.
-    pub fn merge(self, memory: usize) -> Result<Merge<'a>> {
+    /// Leaves no more runs than a merge can read in `memory` bytes. All writers must be flushed.
+    pub fn finish(self, memory: usize) -> Result<Runs<'a>> {
         let most_runs = (memory / (FRAME + FRAME / 4)).max(2);
         let mut runs = self.runs.into_inner();
         while runs.len() > most_runs {
             // Merging no more than needed, smallest first, keeps the extra pass short.
             runs.sort_by_key(Tape::size);
             let count = (runs.len() - most_runs + 1).min(most_runs);
-            let merged = Merge::new(runs.drain(..count))?.into_run(self.spill)?;
-            runs.push(merged);
+            let merged = Merge::new(&runs[..count])?.into_run(self.spill)?;
+            runs.splice(..count, [merged]);
         }
-        Merge::new(runs)
+        Ok(Runs(runs))
+    }
+}
+
+/// All rows of a [`Sorter`].
+pub struct Runs<'a>(Vec<Tape<'a>>);
+
+impl Runs<'_> {
+    /// Starts to read them, by lane and key. That can be done more than once.
+    pub fn merge(&self) -> Result<Merge<'_>> {
+        Merge::new(&self.0)
     }
 }
 
@@ -85,7 +95,8 @@ mod tests {
             drop(writers);
             expected.sort();
 
-            let (mut merge, mut merged) = (sorter.merge(merge_memory).unwrap(), Vec::new());
+            let runs = sorter.finish(merge_memory).unwrap();
+            let (mut merge, mut merged) = (runs.merge().unwrap(), Vec::new());
             while merge.read(|lane, row| {
                 merged.push((lane, row.key, row.values, row.payload.to_vec()));
                 if merged.len() % 5 == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }

@@ -32,22 +32,39 @@ pub struct Row<'a> {
 /// A row as it is first unpacked: its key, its values and the length of the payload that follows.
 pub(super) type Head = (Key, [u64; 2], usize);
 
+/// A word and its complement, with which a key sorts backwards, pack equally well in this form.
+#[inline(always)]
+fn folded(word: u64) -> u64 {
+    pack::from_signed(word as i64)
+}
+
 #[inline(always)]
 pub(super) fn put(buffer: &mut Buffer, previous: Key, row: Row<'_>) {
-    let step =
-        |index: usize| pack::from_signed(row.key[index].wrapping_sub(previous[index]) as i64);
-    let [first, second] = row.values;
-    pack::put_row(buffer, [step(0), row.key[1], step(2), first, second, row.payload.len() as u64]);
-    if !row.payload.is_empty() {
-        buffer.put(row.payload);
+    let Row { key, values: [first, second], payload } = row;
+    let major = folded(key[0].wrapping_sub(previous[0]));
+    let minor = folded(folded(key[2]).wrapping_sub(folded(previous[2])));
+    // Most rows of a large trace need only these three.
+    let has_more = key[1] | second | payload.len() as u64 != 0;
+    pack::put_flagged_row(buffer, has_more, [major, minor, first]);
+    if has_more {
+        pack::put_row(buffer, [folded(key[1]), second, payload.len() as u64]);
+        if !payload.is_empty() {
+            buffer.put(payload);
+        }
     }
 }
 
 #[inline(always)]
 pub(super) fn take_head(bytes: &mut &[u8], previous: Key) -> Head {
-    let [major, middle, minor, first, second, payload_len] = pack::take_row(bytes);
-    let step = |index: usize, by: u64| previous[index].wrapping_add(pack::to_signed(by) as u64);
-    ([step(0, major), middle, step(2, minor)], [first, second], payload_len as usize)
+    let (has_more, [major, minor, first]) = pack::take_flagged_row(bytes);
+    let [middle, second, payload_len] = if has_more { pack::take_row(bytes) } else { [0; 3] };
+    let unfolded = |word: u64| pack::to_signed(word) as u64;
+    let minor = unfolded(folded(previous[2]).wrapping_add(unfolded(minor)));
+    (
+        [previous[0].wrapping_add(unfolded(major)), unfolded(middle), minor],
+        [first, second],
+        payload_len as usize,
+    )
 }
 
 /// Lays sections onto a tape, in frames that may end anywhere.
@@ -78,7 +95,7 @@ impl<'a> Run<'a> {
     pub(super) fn finish(mut self) -> Result<Tape<'a>> {
         self.put_section(Lane::default(), 0, &[0; LONGEST_ROW])?;
         self.tape.push(&self.frame)?;
-        self.tape.park()?;
+        self.tape.finish()?;
         Ok(self.tape)
     }
 }

@@ -90,7 +90,7 @@ impl Collector for Events<'_, '_> {
         }
     }
 
-    fn seal(&mut self) -> Result<()> {
+    fn seal(&mut self, _: &Outbox<'_, Rows>) -> Result<()> {
         self.flows.store()
     }
 

@@ -53,9 +53,12 @@ pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -
     let (list, output) = document.rows()?;
     names.place_threads(pairing.threads());
     list.write(output, &pairing.finish())?;
-    flows::write(context, flows.merge(2 * sort_memory)?, &snippets.into_list(), |rows| {
-        list.write(output, rows)
-    })?;
+    flows::write(
+        context,
+        flows.finish(2 * sort_memory)?.merge()?,
+        &snippets.into_list(),
+        |rows| list.write(output, rows),
+    )?;
     write_names(&names, &ids, |row| list.write(output, row))?;
     output.write("\n]")?;
     // A name without a process has no row, but may be in a scheduler line.

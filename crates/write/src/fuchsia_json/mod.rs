@@ -53,8 +53,9 @@ fn write_branches(mut branches: Tape<'_>, output: &mut Output) -> Result<()> {
         return Ok(());
     }
     output.write(r#","lastBranch":{"records":["#)?;
-    let mut list = RowList::default();
-    while let Some(rows) = branches.pop()? {
+    branches.finish()?;
+    let (mut list, mut frames) = (RowList::default(), branches.frames());
+    while let Some(rows) = frames.read()? {
         list.write(output, &rows)?;
     }
     output.write("]}")

@@ -1,5 +1,7 @@
 //! Scheduler rows come last in the document. Until then they wait, packed, on a tape.
 
+use std::borrow::Cow;
+
 use tracemill_engine::pipeline::{self, Outbox};
 use tracemill_engine::spill::Tape;
 use tracemill_engine::{Buffer, Context, Result, Stage, pack};
@@ -100,14 +102,15 @@ pub(crate) fn render<R: Renderer>(
     new_renderer: impl Fn() -> R + Sync,
     mut emit: impl FnMut(&[u8]) -> Result<()> + Send,
 ) -> Result<()> {
-    let total = tape.size();
+    tape.finish()?;
+    let (total, mut frames) = (tape.size(), tape.frames());
     let next_frame = || {
-        context.progress(Stage::Finishing, total - tape.size(), Some(total));
-        tape.pop()
+        context.progress(Stage::Finishing, total - frames.left(), Some(total));
+        frames.read()
     };
     let new_worker = || {
         let mut renderer = new_renderer();
-        move |frame: Vec<u8>, out: &mut Outbox<'_, Buffer>| {
+        move |frame: Cow<'_, [u8]>, out: &mut Outbox<'_, Buffer>| {
             render_frame(&frame, &mut renderer, out);
             Ok(())
         }

@@ -1,0 +1,329 @@
+//! The first pass, in a worker: records become rows for the sorter.
+
+use hashbrown::HashMap;
+use parking_lot::Mutex;
+use tracemill_model::{
+    Arg, Event, EventKind, Fingerprint, Log, Loss, Nanos, Offset, Phase, Record, Scheduled, Switch,
+    Text, Thread, Value,
+};
+
+use super::frames::{Cached, Interner, RawFrame};
+use super::modules::MemoryFact;
+use super::rows::{self, Kind, LaneOf};
+use super::sampled::Sampled;
+use super::{Library, Series, StackTable};
+use crate::pipeline::{Outbox, Piece};
+use crate::sort::{Key, Row, RunWriter};
+use crate::{Buffer, Collector, Names, Result};
+
+/// What a consumer wants beside stacks. There is one for each worker.
+pub trait Describer {
+    /// Whether it takes marks, counters and running time.
+    const TIMELINE: bool;
+    /// Whether what it does not take is a loss, as in a conversion, or just not asked for.
+    const COUNTS_LOSSES: bool;
+
+    /// Writes arguments in any form. The bytes come back with the event's mark.
+    fn describe(&mut self, _args: &[Arg<'_>], _is_end: bool, _out: &mut Buffer) {}
+}
+
+/// Wants nothing beside stacks.
+pub struct StacksOnly<const COUNTS_LOSSES: bool>;
+
+impl<const COUNTS_LOSSES: bool> Describer for StacksOnly<COUNTS_LOSSES> {
+    const TIMELINE: bool = false;
+    const COUNTS_LOSSES: bool = COUNTS_LOSSES;
+}
+
+/// The earliest and latest of some times.
+#[derive(Clone, Copy)]
+pub(super) struct Span(pub Nanos, pub Nanos);
+
+impl Span {
+    pub(super) const NONE: Self = Self(Nanos::MAX, Nanos::MIN);
+
+    #[inline(always)]
+    pub(super) fn cover(&mut self, other: Self) {
+        *self = Self(self.0.min(other.0), self.1.max(other.1));
+    }
+}
+
+/// What the workers add to, in any order.
+#[derive(Default)]
+pub(super) struct Shared {
+    pub(super) frames: Interner<RawFrame>,
+    pub(super) series: Interner<Series>,
+    pub(super) samples: Mutex<StackTable>,
+    pub(super) totals: Mutex<Totals>,
+}
+
+pub(super) struct Totals {
+    /// Of everything, if a timeline is wanted.
+    pub(super) span: Span,
+    /// Of each thread's events other than slices.
+    pub(super) threads: HashMap<Thread, Span>,
+    pub(super) first_sample: Option<Offset>,
+}
+
+impl Default for Totals {
+    fn default() -> Self {
+        Self { span: Span::NONE, threads: HashMap::default(), first_sample: None }
+    }
+}
+
+/// What depends on file order.
+#[derive(Default)]
+pub(super) struct Facts {
+    pub(super) names: Names,
+    pub(super) memory: Vec<MemoryFact>,
+}
+
+impl Piece for Facts {
+    #[inline(always)]
+    fn size(&self) -> usize {
+        0
+    }
+
+    fn clear(&mut self) {
+        *self = Self::default();
+    }
+}
+
+pub(super) struct Gatherer<'s, 'a, D> {
+    shared: &'s Shared,
+    sorter: RunWriter<'s, 'a>,
+    frames: Cached<'s, RawFrame>,
+    series: Cached<'s, Series>,
+    sampled: Sampled<'s>,
+    totals: Totals,
+    describer: D,
+    payload: Buffer,
+}
+
+impl<D: Describer> Collector for Gatherer<'_, '_, D> {
+    type Piece = Facts;
+
+    #[inline(always)]
+    fn record(&mut self, at: Offset, record: Record<'_>, out: &mut Outbox<'_, Facts>) {
+        let mut dropped = |loss| {
+            out.losses.add_many(loss, D::COUNTS_LOSSES.into(), at);
+            Ok(())
+        };
+        let stored = match record {
+            Record::Event(event) => self.event(at, event, out),
+            Record::Log(log) => self.log(at, log, out),
+            Record::Sample(sample) => {
+                self.note(sample.thread, sample.time);
+                self.totals.first_sample.get_or_insert(at);
+                self.sampled.add(at, sample, &mut self.frames, &mut self.sorter)
+            }
+            Record::Switch(switch) if D::TIMELINE => self.switch(at, switch),
+            Record::Wakeup(_) if D::TIMELINE => dropped(Loss::WakeupDropped),
+            Record::Switch(_) | Record::Wakeup(_) => dropped(Loss::EventDropped),
+            Record::Blob(_) => dropped(Loss::BlobDropped),
+            Record::Branches(_) => dropped(Loss::BranchesDropped),
+            Record::Object(_) => dropped(Loss::ObjectDropped),
+            Record::ProcessName(pid, name) => {
+                return out.piece.names.name_process(pid, name.as_str());
+            }
+            Record::ThreadName(pid, tid, name) => {
+                return out.piece.names.name_thread(pid, tid, name.as_str());
+            }
+            Record::Module(module) => {
+                let library =
+                    Library { name: module.name.as_str().into(), build_id: module.build_id.into() };
+                return out.piece.memory.push(MemoryFact::Module(module.pid, module.id, library));
+            }
+            Record::Mapping(mapping) => return out.piece.memory.push(MemoryFact::Mapping(mapping)),
+            Record::Provider(_) | Record::Overflow(_) => return,
+        };
+        if let Err(error) = stored {
+            out.fail(error);
+        }
+    }
+
+    fn seal(&mut self, out: &Outbox<'_, Facts>) -> Result<()> {
+        self.sampled.share(&mut self.sorter, || out.wait_for_turn())
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        let mut totals = self.shared.totals.lock();
+        totals.span.cover(self.totals.span);
+        totals.first_sample = totals.first_sample.into_iter().chain(self.totals.first_sample).min();
+        for (thread, span) in self.totals.threads.drain() {
+            totals.threads.entry(thread).or_insert(span).cover(span);
+        }
+        drop(totals);
+        self.sorter.flush()
+    }
+}
+
+impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
+    pub(super) fn new(shared: &'s Shared, sorter: RunWriter<'s, 'a>, describer: D) -> Self {
+        let (frames, series, sampled) =
+            (shared.frames.cached(), shared.series.cached(), Sampled::new(&shared.samples));
+        Self {
+            shared,
+            sorter,
+            frames,
+            series,
+            sampled,
+            totals: Totals::default(),
+            describer,
+            payload: Buffer::default(),
+        }
+    }
+
+    #[inline(always)]
+    fn cover(&mut self, start: Nanos, end: Nanos) {
+        if D::TIMELINE {
+            self.totals.span.cover(Span(start, end));
+        }
+    }
+
+    /// Notes that the thread was being recorded at `time`.
+    fn note(&mut self, thread: Thread, time: Nanos) {
+        self.cover(time, time);
+        self.totals.threads.entry(thread).or_insert(Span::NONE).cover(Span(time, time));
+    }
+
+    #[inline(always)]
+    fn push(
+        &mut self,
+        lane: LaneOf,
+        key: Key,
+        kind: Kind,
+        value: u64,
+        event: Event<'_>,
+    ) -> Result<()> {
+        let Event { category, name, args, .. } = event;
+        let label = move || RawFrame::Label {
+            name: name.as_str().into(),
+            category: category.as_str().into(),
+        };
+        let frame = self.frames.number(category.fingerprint().and(name.fingerprint()), label);
+        let mut payload = &[][..];
+        if D::TIMELINE && !args.is_empty() {
+            self.payload.truncate(0);
+            self.describer.describe(args, kind == Kind::End, &mut self.payload);
+            payload = &self.payload;
+        }
+        self.sorter.push(lane.lane(), Row { key, values: [kind.with(frame), value], payload })
+    }
+
+    #[inline(always)]
+    fn event(&mut self, at: Offset, event: Event<'_>, out: &mut Outbox<'_, Facts>) -> Result<()> {
+        let time = event.time;
+        let (key, kind) = match event.kind {
+            EventKind::Begin | EventKind::End => {
+                self.cover(time, time);
+                let begins = matches!(event.kind, EventKind::Begin);
+                (
+                    rows::key(time, at),
+                    std::hint::select_unpredictable(begins, Kind::Begin, Kind::End),
+                )
+            }
+            EventKind::Complete(end) => {
+                out.losses.add_many(Loss::NegativeDuration, (end < time).into(), at);
+                self.cover(time, end.max(time));
+                (rows::complete_key(time, end.max(time).since(time), at), Kind::Complete)
+            }
+            _ => return self.other_event(at, event, Kind::Instant, out),
+        };
+        self.push(LaneOf::Thread(event.thread), key, kind, 0, event)
+    }
+
+    #[inline(never)]
+    fn other_event(
+        &mut self,
+        at: Offset,
+        event: Event<'_>,
+        instant: Kind,
+        out: &mut Outbox<'_, Facts>,
+    ) -> Result<()> {
+        let Event { time, thread, .. } = event;
+        self.note(thread, time);
+        if !D::TIMELINE {
+            out.losses.add_many(Loss::EventDropped, D::COUNTS_LOSSES.into(), at);
+            return Ok(());
+        }
+        let on_thread = |kind, value| (LaneOf::Thread(thread), rows::key(time, at), kind, value);
+        let (lane, key, kind, value) = match event.kind {
+            EventKind::Counter(id) => return self.counter(at, event, id, out),
+            EventKind::Flow(Phase::End, id) => on_thread(Kind::FlowEnd, id),
+            EventKind::Flow(_, id) => on_thread(Kind::Flow, id),
+            // By id, so that pairing needs to remember one id at a time.
+            EventKind::Async(phase, id) => {
+                let kind = [Kind::Begin, Kind::Instant, Kind::End][phase as usize];
+                (LaneOf::Async(thread.pid), [id, rows::time_word(time), at.0], kind, 0)
+            }
+            _ => on_thread(instant, 0),
+        };
+        self.push(lane, key, kind, value, event)
+    }
+
+    fn log(
+        &mut self,
+        at: Offset,
+        Log { time, thread, message }: Log<'_>,
+        out: &mut Outbox<'_, Facts>,
+    ) -> Result<()> {
+        let (kind, name) = (EventKind::Instant(tracemill_model::Scope::Thread), Text::from("log"));
+        let args = &[Arg { name: "message".into(), value: Value::Text(message) }];
+        self.other_event(
+            at,
+            Event { kind, time, thread, category: name, name, args },
+            Kind::Log,
+            out,
+        )
+    }
+
+    fn counter(
+        &mut self,
+        at: Offset,
+        event: Event<'_>,
+        id: u64,
+        out: &mut Outbox<'_, Facts>,
+    ) -> Result<()> {
+        let (pid, label) =
+            (event.thread.pid, event.category.fingerprint().and(event.name.fingerprint()));
+        for (index, arg) in event.args.iter().enumerate() {
+            let Some(value) = arg.value.as_number().filter(|value| value.is_finite()) else {
+                out.losses.add(Loss::CounterNotNumeric, at);
+                continue;
+            };
+            let series = self.series.number(
+                Fingerprint::of(&(pid, id, label, arg.name.fingerprint())),
+                || {
+                    let [name, key, category] =
+                        [event.name, arg.name, event.category].map(|text| text.as_str().into());
+                    Series { pid, name, id, key, category }
+                },
+            );
+            // Swapped, the zeros at the end of a round number pack to nothing.
+            let values = [value.to_bits().swap_bytes(), 0];
+            self.sorter.push(
+                LaneOf::Counter(series).lane(),
+                Row { key: rows::key(event.time, at.plus(index)), values, payload: &[] },
+            )?;
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn switch(&mut self, at: Offset, switch: Switch) -> Result<()> {
+        self.cover(switch.time, switch.time);
+        let mut side = |thread: Scheduled, kind: Kind, number: u32| {
+            if thread.idle {
+                return Ok(());
+            }
+            // At one time a thread leaves a processor before it enters another.
+            let key = [rows::time_word(switch.time), (kind == Kind::Begin).into(), at.0];
+            let values = [kind.with(number), thread.pid.map_or(0, |pid| pid.0.wrapping_add(1))];
+            self.sorter
+                .push(LaneOf::Scheduler(thread.tid).lane(), Row { key, values, payload: &[] })
+        };
+        side(switch.outgoing, Kind::End, switch.state.0.into())?;
+        side(switch.incoming, Kind::Begin, switch.cpu.0)
+    }
+}

@@ -1,0 +1,93 @@
+//! Frames and counter series as they are first met, before late facts are applied.
+//!
+//! Workers number them in any order. [`Symbols`](super::Symbols) renumbers them by content.
+
+use std::hash::Hash;
+
+use hashbrown::HashMap;
+use parking_lot::Mutex;
+use tracemill_model::{Fingerprint, Pid};
+
+/// Entries that a worker remembers before it starts afresh.
+const MOST_CACHED: usize = 100_000;
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum RawFrame {
+    /// What a slice or another event is called.
+    Label {
+        name: Box<str>,
+        category: Box<str>,
+    },
+    Address {
+        pid: Pid,
+        address: u64,
+    },
+}
+
+/// One line of a counter's graph.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Series {
+    /// The process.
+    pub pid: Pid,
+    /// The counter's name.
+    pub name: Box<str>,
+    /// The counter's id.
+    pub id: u64,
+    /// The argument's name.
+    pub key: Box<str>,
+    /// The counter's category.
+    pub category: Box<str>,
+}
+
+/// Numbers distinct values, for all workers.
+pub(super) struct Interner<T>(Mutex<HashMap<T, u32>>);
+
+impl<T> Default for Interner<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T: Hash + Ord> Interner<T> {
+    pub(super) fn cached(&self) -> Cached<'_, T> {
+        Cached { shared: self, known: HashMap::default() }
+    }
+
+    /// The values in their own order, each with its number.
+    pub(super) fn into_sorted(self) -> Vec<(T, u32)> {
+        let mut values: Vec<_> = self.0.into_inner().into_iter().collect();
+        values.sort_unstable();
+        values
+    }
+}
+
+/// One worker's way into an [`Interner`].
+pub(super) struct Cached<'a, T> {
+    shared: &'a Interner<T>,
+    known: HashMap<Fingerprint, u32>,
+}
+
+impl<T: Hash + Eq> Cached<'_, T> {
+    /// The number of the value that `key` stands for and `make` builds.
+    #[inline(always)]
+    pub(super) fn number(&mut self, key: Fingerprint, make: impl FnOnce() -> T) -> u32 {
+        match self.known.get(&key) {
+            Some(&number) => number,
+            None => self.add(key, make()),
+        }
+    }
+
+    #[cold]
+    fn add(&mut self, key: Fingerprint, value: T) -> u32 {
+        let number = {
+            let mut shared = self.shared.0.lock();
+            let next = shared.len() as u32;
+            *shared.entry(value).or_insert(next)
+        };
+        if self.known.len() == MOST_CACHED {
+            self.known.clear();
+        }
+        self.known.insert(key, number);
+        number
+    }
+}

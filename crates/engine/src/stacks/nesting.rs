@@ -1,0 +1,300 @@
+//! Nests one thread's slices, which come in order of their starts.
+//!
+//! Each moment belongs to the slice that started last among those under way. When one ends beneath
+//! another, the other goes on with the remaining callers. So every slice's total is its own length,
+//! and self times add up to the time that the thread spent in any slice.
+
+use tracemill_model::{Loss, Losses, Nanos, Offset};
+
+use super::segment::{Action, Step};
+use super::{FrameId, MarkKind, Segment};
+
+/// How many slices may outlast one that ends beneath them. Moving more each time would take
+/// quadratic time, so those leave the call tree instead.
+const MOST_MOVED: usize = 64;
+const NONE: u32 = u32::MAX;
+
+/// A slice that is under way.
+#[derive(Clone, Copy)]
+struct Active {
+    frame: FrameId,
+    /// Its index in `begins`, unless it is a complete event.
+    begin: u32,
+    start: Nanos,
+    /// The latest time, if it is not known yet.
+    end: Nanos,
+    /// The earliest end of this slice and those beneath it.
+    soonest: Nanos,
+    /// Its push among the segment's steps, if that is where it started.
+    step: u32,
+}
+
+/// A begin whose end has not come.
+#[derive(Clone, Copy)]
+struct Begin {
+    frame: FrameId,
+    /// Its index in `active`, unless it has left the call tree.
+    depth: u32,
+    start: Nanos,
+    /// None if the trace lacks it.
+    at: Option<Offset>,
+    /// Where its arguments start.
+    args: usize,
+    overlaps: bool,
+}
+
+/// An event of a slice.
+#[derive(Clone, Copy)]
+pub(super) struct Edge<'a> {
+    pub(super) time: Nanos,
+    pub(super) frame: FrameId,
+    pub(super) at: Offset,
+    pub(super) args: &'a [u8],
+}
+
+#[derive(Default)]
+pub(super) struct Nester<const TIMELINE: bool> {
+    active: Vec<Active>,
+    begins: Vec<Begin>,
+    args: Vec<u8>,
+    /// Until this time a begin may turn out to be the child of a complete event with its start.
+    undecided_until: Option<Nanos>,
+    pub(super) losses: Losses,
+}
+
+impl<const TIMELINE: bool> Nester<TIMELINE> {
+    pub(super) fn depth(&self) -> usize {
+        self.active.len()
+    }
+
+    /// Whether a later end may still reorder steps of the current segment.
+    pub(super) fn is_undecided(&self, now: Nanos) -> bool {
+        self.undecided_until.is_some_and(|until| now < until)
+    }
+
+    /// Starts a new segment with the slices that are under way at `now`, the time of the last step.
+    pub(super) fn resume(&mut self, now: Nanos, segment: &mut Segment) {
+        // It does nothing but set the time, for a gap that spans the cut.
+        segment.steps.push(Step { time: now, frame: FrameId(0), action: Action::Pop });
+        for slice in &mut self.active {
+            slice.step = NONE;
+            segment.steps.push(Step { time: now, frame: slice.frame, action: Action::Resume });
+        }
+    }
+
+    /// Opens a slice whose end is known to come without a begin.
+    pub(super) fn begin_missing(&mut self, time: Nanos, frame: FrameId, segment: &mut Segment) {
+        self.open(time, frame, None, segment);
+    }
+
+    #[inline(always)]
+    pub(super) fn begin(&mut self, edge: Edge<'_>, segment: &mut Segment) {
+        self.expire(edge.time, true, segment);
+        self.open(edge.time, edge.frame, Some(edge.at), segment);
+        if TIMELINE && !edge.args.is_empty() {
+            self.args.extend_from_slice(edge.args);
+        }
+    }
+
+    #[inline(always)]
+    fn open(&mut self, start: Nanos, frame: FrameId, at: Option<Offset>, segment: &mut Segment) {
+        let (begin, depth) = (self.begins.len() as u32, self.active.len() as u32);
+        self.begins.push(Begin { frame, depth, start, at, args: self.args.len(), overlaps: false });
+        let slice = Active {
+            frame,
+            begin,
+            start,
+            end: Nanos::MAX,
+            soonest: self.soonest(),
+            step: segment.steps.len() as u32,
+        };
+        self.active.push(slice);
+        segment.steps.push(Step { time: start, frame, action: Action::Push });
+    }
+
+    #[inline(always)]
+    pub(super) fn complete(&mut self, edge: Edge<'_>, end: Nanos, segment: &mut Segment) {
+        let Edge { time: start, frame, at, args } = edge;
+        self.expire(start, true, segment);
+        let overlaps = end > self.soonest();
+        self.losses.add_many(Loss::PartialOverlap, overlaps.into(), at);
+        if self.begins.last().is_some_and(|begin| begin.start == start) {
+            self.undecided_until = self.undecided_until.max(Some(end));
+        }
+        let slice = Active {
+            frame,
+            begin: NONE,
+            start,
+            end,
+            soonest: self.soonest().min(end),
+            step: segment.steps.len() as u32,
+        };
+        self.active.push(slice);
+        segment.steps.push(Step { time: start, frame, action: Action::Push });
+        if TIMELINE {
+            segment.mark(
+                if overlaps { MarkKind::Overlap } else { MarkKind::Slice },
+                frame,
+                false,
+                start..end,
+                [args, &[]],
+            );
+        }
+    }
+
+    /// Closes the innermost begin, or returns false if there is none.
+    #[inline(always)]
+    pub(super) fn end(&mut self, edge: Edge<'_>, segment: &mut Segment) -> bool {
+        let Some(&Begin { at, .. }) = self.begins.last() else { return false };
+        self.losses.add_many(Loss::MissingBegin, at.is_none().into(), edge.at);
+        self.close(edge.time, at.is_none(), edge.args, segment);
+        true
+    }
+
+    #[inline(always)]
+    fn close(&mut self, time: Nanos, incomplete: bool, end_args: &[u8], segment: &mut Segment) {
+        // A complete event that ends now may be this slice's parent, so it has to wait.
+        self.expire(time, false, segment);
+        let index = self.begins.len() - 1;
+        if self.active.last().is_some_and(|top| top.begin as usize == index) {
+            self.pop(time, segment);
+        } else if self.begins[index].depth != NONE {
+            self.close_beneath(index, time, segment);
+        }
+        let begin = self.begins[index];
+        self.begins.truncate(index);
+        if TIMELINE {
+            let kind = if begin.overlaps { MarkKind::Overlap } else { MarkKind::Slice };
+            segment.mark(
+                kind,
+                begin.frame,
+                incomplete,
+                begin.start..time,
+                [&self.args[begin.args..], end_args],
+            );
+            self.args.truncate(begin.args);
+        }
+    }
+
+    /// Ends the thread. Slices with no end last until `last`, or until all they contain has ended.
+    pub(super) fn finish(&mut self, last: Nanos, segment: &mut Segment) {
+        let ends = self.active.iter().filter(|slice| slice.begin == NONE).map(|slice| slice.end);
+        let last = ends.fold(last, Nanos::max);
+        while let Some(&Begin { at, .. }) = self.begins.last() {
+            self.losses.add(Loss::MissingEnd, at.unwrap_or_default());
+            self.close(last, true, &[], segment);
+        }
+        self.expire(last, true, segment);
+        // Only those that end at the very limit of time are left.
+        while !self.active.is_empty() {
+            self.pop(last, segment);
+        }
+        self.undecided_until = None;
+    }
+
+    #[inline(always)]
+    fn soonest(&self) -> Nanos {
+        self.active.last().map_or(Nanos::MAX, |top| top.soonest)
+    }
+
+    #[inline(always)]
+    fn pop(&mut self, time: Nanos, segment: &mut Segment) {
+        self.active.pop();
+        segment.steps.push(Step { time, frame: FrameId(0), action: Action::Pop });
+    }
+
+    /// Ends the complete events that end before `now`, or at it too.
+    #[inline(always)]
+    fn expire(&mut self, now: Nanos, at_it_too: bool, segment: &mut Segment) {
+        while let Some(&Active { end, soonest, .. }) = self.active.last()
+            && (soonest < now || (at_it_too && soonest == now && now != Nanos::MAX))
+        {
+            if end == soonest {
+                self.pop(end, segment)
+            } else {
+                self.expire_beneath(soonest, segment)
+            }
+        }
+    }
+
+    #[cold]
+    fn expire_beneath(&mut self, end: Nanos, segment: &mut Segment) {
+        let depth = self
+            .active
+            .iter()
+            .rposition(|slice| slice.end == end)
+            .expect("some slice has the soonest end");
+        for above in depth + 1..self.active.len() {
+            self.note_overlap(self.active[above].begin);
+        }
+        self.remove(depth, end, segment);
+    }
+
+    /// Ends a begin that has complete events above it.
+    #[inline(never)]
+    fn close_beneath(&mut self, index: usize, time: Nanos, segment: &mut Segment) {
+        let depth = self.begins[index].depth as usize;
+        while let Some(ending) =
+            self.active[depth + 1..].iter().rposition(|slice| slice.end <= time)
+        {
+            if self.active.len() - depth - ending > MOST_MOVED {
+                break;
+            }
+            self.remove(depth + 1 + ending, time, segment);
+        }
+        let (&mut closing, above) =
+            self.active[depth..].split_first_mut().expect("the begin is active");
+        let same_start = above.iter().take_while(|slice| {
+            closing.step != NONE && slice.step != NONE && slice.start == closing.start
+        });
+        let parents = same_start.count();
+        if parents > 0 {
+            // They started with it and outlast it, so they were its callers all along.
+            segment.steps[closing.step as usize..=above[parents - 1].step as usize]
+                .rotate_right(parents);
+            (closing.step..)
+                .zip(&mut above[..parents])
+                .for_each(|(step, parent)| parent.step = step);
+            self.active[depth..=depth + parents].rotate_left(1);
+        }
+        if depth + parents + 1 < self.active.len() {
+            self.note_overlap(closing.begin);
+        }
+        self.remove(depth + parents, time, segment);
+    }
+
+    fn note_overlap(&mut self, begin: u32) {
+        if let Some(begin) = self.begins.get_mut(begin as usize).filter(|begin| !begin.overlaps) {
+            begin.overlaps = true;
+            self.losses.add(Loss::PartialOverlap, begin.at.unwrap_or_default());
+        }
+    }
+
+    /// Ends the slice at `depth`. Those above it go on without it.
+    fn remove(&mut self, depth: usize, time: Nanos, segment: &mut Segment) {
+        if depth + 1 == self.active.len() {
+            return self.pop(time, segment);
+        }
+        let above = self.active[depth + 1..].to_vec();
+        while self.active.len() > depth {
+            self.pop(time, segment);
+        }
+        let kept = above.len() <= MOST_MOVED;
+        for slice in above {
+            if let Some(begin) = self.begins.get_mut(slice.begin as usize) {
+                begin.depth = if kept { self.active.len() as u32 } else { NONE };
+            }
+            if kept {
+                self.active.push(Active {
+                    soonest: self.soonest().min(slice.end),
+                    step: NONE,
+                    ..slice
+                });
+                segment.steps.push(Step { time, frame: slice.frame, action: Action::Resume });
+            } else {
+                let first = self.losses.first(Loss::PartialOverlap);
+                self.losses.add(Loss::OverlapClipped, first.unwrap_or_default());
+            }
+        }
+    }
+}

@@ -1,0 +1,327 @@
+//! The serial stage of the second pass: it takes the sorted rows lane by lane and cuts segments.
+
+use std::ops::ControlFlow;
+
+use hashbrown::HashMap;
+use tracemill_model::{Cpu, Loss, Losses, Nanos, Offset, Pid, Thread, ThreadState};
+
+use super::collect::Span;
+use super::nesting::{Edge, Nester};
+use super::rows::{self, Kind, LaneOf};
+use super::{FrameId, Gathered, MarkKind, Point, Segment, StackId, Track, Weighted};
+use crate::Result;
+use crate::sort::{Lane, Merge, Row};
+
+/// Rows in a segment, unless the stack is deeper than that.
+const SEGMENT_ROWS: usize = 24 << 10;
+/// How far a segment may grow while its nesting is undecided.
+const MOST_SEGMENT_ROWS: usize = 256 << 10;
+/// A payload of this many bytes counts as one more row.
+const BYTES_A_ROW: usize = 32;
+/// How far down an async end looks for a begin of its name.
+const MOST_SEARCHED: usize = 256;
+
+/// For each thread, the ends that have no begin, in time order.
+pub(super) type Strays = HashMap<Lane, Vec<FrameId>>;
+
+/// Finds the ends that have no begin.
+pub(super) fn find_strays(gathered: &Gathered<'_>) -> Result<Strays> {
+    let (mut strays, mut current, mut depth) = (Strays::default(), None, 0u64);
+    gathered.runs.merge()?.read(|lane, row| {
+        if current.replace(lane) != Some(lane) {
+            depth = 0;
+        }
+        match Kind::of(&row) {
+            (Kind::Begin, _) => depth += 1,
+            (Kind::End, _) if depth > 0 => depth -= 1,
+            (Kind::End, frame) if matches!(LaneOf::from(lane), LaneOf::Thread(_)) => {
+                strays.entry(lane).or_default().push(gathered.frames[frame as usize]);
+            }
+            _ => {}
+        }
+        ControlFlow::Continue(())
+    })?;
+    Ok(strays)
+}
+
+/// Yields the segments.
+pub(super) struct Segments<'g, const TIMELINE: bool> {
+    merge: Merge<'g>,
+    lanes: Lanes<'g, TIMELINE>,
+    done: bool,
+}
+
+impl<'g, const TIMELINE: bool> Segments<'g, TIMELINE> {
+    pub(super) fn new(gathered: &'g Gathered<'g>, strays: &'g Strays) -> Result<Self> {
+        let lanes = Lanes {
+            gathered,
+            strays,
+            lane: None,
+            of: LaneOf::Counter(0),
+            track: Track::Counter(0),
+            now: Nanos::MIN,
+            last_step: None,
+            nester: Nester::default(),
+            running: None,
+            spans: (0, Vec::new()),
+            counter: 0.0,
+            met_stray: false,
+        };
+        Ok(Self { merge: gathered.runs.merge()?, lanes, done: false })
+    }
+
+    /// Fills an empty segment, or returns false if there is no more.
+    pub(super) fn next(&mut self, segment: &mut Segment) -> Result<bool> {
+        if self.done {
+            return Ok(false);
+        }
+        let lanes = &mut self.lanes;
+        if let Some(time) = lanes.last_step {
+            lanes.nester.resume(time, segment);
+        }
+        let (mut size, full) = (0, SEGMENT_ROWS.max(lanes.nester.depth()));
+        let more = self.merge.read(
+            #[inline(always)]
+            |lane, row| {
+                size += 1 + row.payload.len() / BYTES_A_ROW;
+                lanes.take(lane, row, segment);
+                let cut = size >= full
+                    && (size >= MOST_SEGMENT_ROWS || !lanes.nester.is_undecided(lanes.now));
+                if cut { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            },
+        )?;
+        self.done = !more || lanes.met_stray;
+        if more {
+            let own_steps = segment.parts.last().map_or(0, |part| part.steps.end)..;
+            lanes.last_step = segment.steps[own_steps].last().map(|step| step.time);
+            segment.close_part(lanes.track, false);
+        } else {
+            lanes.finish_lane(segment);
+        }
+        Ok(!lanes.met_stray)
+    }
+
+    /// Whether it stopped at an end whose missing begin it had not been told of.
+    pub(super) fn met_stray(&self) -> bool {
+        self.lanes.met_stray
+    }
+
+    pub(super) fn progress(&self) -> (u64, u64) {
+        self.merge.progress()
+    }
+
+    pub(super) fn losses(&self) -> &Losses {
+        &self.lanes.nester.losses
+    }
+}
+
+/// An async span that has begun.
+struct OpenSpan {
+    frame: FrameId,
+    start: Nanos,
+    at: Offset,
+    args: Vec<u8>,
+}
+
+/// The state of the lane being read.
+struct Lanes<'g, const TIMELINE: bool> {
+    gathered: &'g Gathered<'g>,
+    strays: &'g Strays,
+    lane: Option<Lane>,
+    of: LaneOf,
+    track: Track,
+    /// The time of the latest row.
+    now: Nanos,
+    /// The time of the lane's last step in earlier segments.
+    last_step: Option<Nanos>,
+    nester: Nester<TIMELINE>,
+    running: Option<(Nanos, Cpu)>,
+    /// An id, and its open spans.
+    spans: (u64, Vec<OpenSpan>),
+    counter: f64,
+    met_stray: bool,
+}
+
+impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
+    #[inline(always)]
+    fn take(&mut self, lane: Lane, row: Row<'_>, segment: &mut Segment) {
+        if self.lane != Some(lane) {
+            self.start_lane(lane, row.key[0], row.values[1], segment);
+        }
+        if TIMELINE && !matches!(self.of, LaneOf::Thread(_)) {
+            return self.take_other(row, segment);
+        }
+        let ((kind, number), time, frames) =
+            (Kind::of(&row), rows::word_time(row.key[0]), &self.gathered.frames);
+        self.now = time;
+        let edge = || Edge {
+            time,
+            frame: frames[number as usize],
+            at: Offset(row.key[2]),
+            args: row.payload,
+        };
+        if kind == Kind::Begin {
+            self.nester.begin(edge(), segment);
+        } else if kind == Kind::End {
+            self.met_stray |= !self.nester.end(edge(), segment);
+        } else if kind == Kind::Complete {
+            let (end, at) = rows::complete_end(row.key);
+            self.nester.complete(Edge { at, ..edge() }, end, segment);
+        } else if kind == Kind::Sample {
+            segment.samples.push(Weighted {
+                time,
+                stack: self.gathered.sampled_ids[StackId(number).index()],
+                weight: row.values[1],
+            });
+        } else {
+            let kind = match kind {
+                Kind::Flow => MarkKind::Flow(row.values[1]),
+                Kind::FlowEnd => MarkKind::FlowEnd(row.values[1]),
+                Kind::Log => MarkKind::Log,
+                _ => MarkKind::Instant,
+            };
+            segment.mark(kind, edge().frame, false, time..time, [row.payload, &[]]);
+        }
+    }
+
+    #[inline(never)]
+    fn take_other(&mut self, row: Row<'_>, segment: &mut Segment) {
+        let ((kind, number), time) = (Kind::of(&row), rows::word_time(row.key[0]));
+        match self.of {
+            LaneOf::Scheduler(_) if kind == Kind::Begin => {
+                self.stop_running(time, None, segment);
+                self.running = Some((time, Cpu(number)));
+            }
+            LaneOf::Scheduler(_) => {
+                self.stop_running(time, Some(ThreadState(number as u8)), segment)
+            }
+            LaneOf::Async(_) => self.take_async(row, segment),
+            _ => {
+                let value = f64::from_bits(row.values[0].swap_bytes());
+                let change = (value - self.counter).clamp(f64::MIN, f64::MAX);
+                // As the viewer will sum them, so that rounding does not build up.
+                self.counter += change;
+                segment.points.push(Point { time, change });
+            }
+        }
+    }
+
+    fn stop_running(&mut self, time: Nanos, state: Option<ThreadState>, segment: &mut Segment) {
+        if let Some((start, cpu)) = self.running.take() {
+            segment.mark(
+                MarkKind::Running(cpu, state),
+                FrameId(0),
+                state.is_none(),
+                start..time,
+                [&[], &[]],
+            );
+        }
+    }
+
+    fn take_async(&mut self, row: Row<'_>, segment: &mut Segment) {
+        let ([id, time, at], (kind, number)) = (row.key, Kind::of(&row));
+        let (time, at, frame) =
+            (rows::word_time(time), Offset(at), self.gathered.frames[number as usize]);
+        if self.spans.0 != id {
+            self.close_spans(segment);
+            self.spans.0 = id;
+        }
+        let open = &mut self.spans.1;
+        match kind {
+            Kind::Begin => open.push(OpenSpan { frame, start: time, at, args: row.payload.into() }),
+            Kind::End => {
+                let searched = open.len().saturating_sub(MOST_SEARCHED);
+                if let Some(index) = open[searched..].iter().rposition(|span| span.frame == frame) {
+                    let span = open.remove(searched + index);
+                    return segment.mark(
+                        MarkKind::Span,
+                        frame,
+                        false,
+                        span.start..time,
+                        [&span.args, row.payload],
+                    );
+                }
+                self.nester.losses.add(Loss::UnpairedSpan, at);
+                segment.mark(
+                    MarkKind::Span,
+                    frame,
+                    true,
+                    self.gathered.span.start..time,
+                    [&[], row.payload],
+                );
+            }
+            _ => segment.mark(MarkKind::Instant, frame, false, time..time, [row.payload, &[]]),
+        }
+    }
+
+    fn close_spans(&mut self, segment: &mut Segment) {
+        for span in self.spans.1.drain(..) {
+            self.nester.losses.add(Loss::UnpairedSpan, span.at);
+            segment.mark(
+                MarkKind::Span,
+                span.frame,
+                true,
+                span.start..self.gathered.span.end,
+                [&span.args, &[]],
+            );
+        }
+    }
+
+    /// What the thread's events other than slices span.
+    fn span_of(&self, thread: Thread) -> Span {
+        self.gathered.thread_spans.get(&thread).copied().unwrap_or(Span::NONE)
+    }
+
+    /// `first_word` and `second_value` are those of the lane's first row.
+    #[inline(never)]
+    fn start_lane(
+        &mut self,
+        lane: Lane,
+        first_word: u64,
+        second_value: u64,
+        segment: &mut Segment,
+    ) {
+        self.finish_lane(segment);
+        let previous = self.lane.replace(lane).map(|_| self.track);
+        self.of = LaneOf::from(lane);
+        self.track = match (self.of, previous) {
+            (LaneOf::Thread(thread), _) => {
+                let start = self.span_of(thread).0.min(rows::word_time(first_word));
+                for &frame in self.strays.get(&lane).into_iter().flatten().rev() {
+                    self.nester.begin_missing(start, frame, segment);
+                }
+                Track::Thread(thread)
+            }
+            (LaneOf::Scheduler(tid), Some(Track::Thread(thread))) if thread.tid == tid => {
+                Track::Thread(thread)
+            }
+            (LaneOf::Scheduler(tid), _) => {
+                let pid = second_value
+                    .checked_sub(1)
+                    .map(Pid)
+                    .or_else(|| self.gathered.names.process_of(tid));
+                pid.map_or(Track::Unplaced(tid), |pid| Track::Thread(Thread { pid, tid }))
+            }
+            (LaneOf::Async(pid), _) => Track::Async(pid),
+            (LaneOf::Counter(number), _) => {
+                Track::Counter(self.gathered.series_indexes[number as usize])
+            }
+        };
+    }
+
+    fn finish_lane(&mut self, segment: &mut Segment) {
+        if self.lane.is_none() {
+            return;
+        }
+        match self.of {
+            LaneOf::Thread(thread) => {
+                self.nester.finish(self.now.max(self.span_of(thread).1), segment)
+            }
+            LaneOf::Scheduler(_) => self.stop_running(self.gathered.span.end, None, segment),
+            LaneOf::Async(_) => self.close_spans(segment),
+            LaneOf::Counter(_) => self.counter = 0.0,
+        }
+        self.last_step = None;
+        segment.close_part(self.track, true);
+    }
+}

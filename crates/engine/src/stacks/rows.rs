@@ -1,0 +1,105 @@
+//! How events are laid out as rows for the sorter.
+
+use tracemill_model::{Nanos, Offset, Pid, Thread, Tid};
+
+use crate::sort::{Key, Lane, Row};
+
+/// In the place of a tid, for lanes that are no thread's. Tids that would clash move down.
+const ASYNC: u64 = u64::MAX - 1;
+const COUNTER: u64 = u64::MAX;
+/// In the place of a pid. A thread's scheduling, which seldom names the process, follows its events.
+const SCHEDULER: u64 = u64::MAX;
+
+/// What a lane holds.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum LaneOf {
+    Thread(Thread),
+    Scheduler(Tid),
+    Async(Pid),
+    /// By the series' raw number.
+    Counter(u32),
+}
+
+impl LaneOf {
+    #[inline(always)]
+    pub(super) fn lane(self) -> Lane {
+        match self {
+            Self::Thread(thread) => {
+                Lane(thread.tid.0.min(ASYNC - 1), thread.pid.0.min(SCHEDULER - 1))
+            }
+            Self::Scheduler(tid) => Lane(tid.0.min(ASYNC - 1), SCHEDULER),
+            Self::Async(pid) => Lane(ASYNC, pid.0),
+            Self::Counter(series) => Lane(COUNTER, series.into()),
+        }
+    }
+
+    pub(super) fn from(lane: Lane) -> Self {
+        match lane {
+            Lane(COUNTER, series) => Self::Counter(series as u32),
+            Lane(ASYNC, pid) => Self::Async(Pid(pid)),
+            Lane(tid, SCHEDULER) => Self::Scheduler(Tid(tid)),
+            Lane(tid, pid) => Self::Thread(Thread::new(pid, tid)),
+        }
+    }
+}
+
+/// What a row is. Its first value holds this and a raw frame or stack number.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Begin,
+    End,
+    /// Its length is in its key.
+    Complete,
+    /// With its weight.
+    Sample,
+    Instant,
+    Log,
+    /// With the flow's id.
+    Flow,
+    FlowEnd,
+}
+
+impl Kind {
+    #[inline(always)]
+    pub(super) fn with(self, number: u32) -> u64 {
+        self as u64 | u64::from(number) << 3
+    }
+
+    #[inline(always)]
+    pub(super) fn of(row: &Row<'_>) -> (Self, u32) {
+        use Kind::{Begin, Complete, End, Flow, FlowEnd, Instant, Log, Sample};
+        let kind =
+            [Begin, End, Complete, Sample, Instant, Log, Flow, FlowEnd][row.values[0] as usize & 7];
+        (kind, (row.values[0] >> 3) as u32)
+    }
+}
+
+/// A time as a word that sorts the same way.
+#[inline(always)]
+pub(super) fn time_word(time: Nanos) -> u64 {
+    time.0 as u64 ^ 1 << 63
+}
+
+#[inline(always)]
+pub(super) fn word_time(word: u64) -> Nanos {
+    Nanos((word ^ 1 << 63) as i64)
+}
+
+/// By time, then in file order.
+#[inline(always)]
+pub(super) fn key(time: Nanos, at: Offset) -> Key {
+    [time_word(time), 0, at.0]
+}
+
+/// After all else of its time, and the longest first. Of equal ones the later in the file comes
+/// first and is the parent, since a slice is written when it ends.
+#[inline(always)]
+pub(super) fn complete_key(start: Nanos, length: Nanos, at: Offset) -> Key {
+    [time_word(start), !(length.0 as u64), !at.0]
+}
+
+/// The end and position of a complete slice.
+#[inline(always)]
+pub(super) fn complete_end(key: Key) -> (Nanos, Offset) {
+    (Nanos(word_time(key[0]).0.saturating_add(!key[1] as i64)), Offset(!key[2]))
+}

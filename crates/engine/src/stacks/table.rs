@@ -1,0 +1,238 @@
+//! The table of distinct stacks. A stack is its parent and one more frame.
+
+use std::hint::black_box;
+
+use super::FrameId;
+
+const FIRST_SLOTS: usize = 1 << 10;
+/// How many lookups have their memory fetched together, before any of them is made.
+const BATCH: usize = 64;
+
+/// A stack in a [`StackTable`]. A parent's id is lower than its children's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct StackId(pub u32);
+
+impl StackId {
+    /// The empty stack, which is the first of every table.
+    pub const EMPTY: Self = Self(0);
+
+    /// Its position in the table.
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A stack with the hash of its frames. The hash does not depend on ids, so the slot of any stack
+/// is known before its parent has been found.
+#[derive(Clone, Copy)]
+pub(super) struct Path {
+    pub(super) id: StackId,
+    hash: u32,
+}
+
+impl Path {
+    pub(super) const EMPTY: Self = Self { id: StackId::EMPTY, hash: 0 };
+}
+
+/// One-to-one for each frame, so that deep recursion cannot fall into a short cycle.
+#[inline(always)]
+fn extend_hash(parent: u32, frame: FrameId) -> u32 {
+    let mixed = (parent.wrapping_add(0x6c8e_9cf5) ^ frame.0.wrapping_mul(0x85eb_ca6b))
+        .wrapping_mul(0x9e37_79b1);
+    mixed ^ mixed >> 15
+}
+
+#[derive(Clone, Copy)]
+struct Node {
+    parent: StackId,
+    frame: FrameId,
+    weight: u64,
+}
+
+/// Distinct stacks, each with its own weight and count. An entry costs 20 bytes, and 5 to 11 more
+/// while the table can still be added to.
+pub struct StackTable {
+    nodes: Vec<Node>,
+    counts: Vec<u32>,
+    /// Open addressing. Zero, or an id under those bits of its hash that the index does not use.
+    slots: Vec<u32>,
+}
+
+impl Default for StackTable {
+    fn default() -> Self {
+        let empty = Node { parent: StackId::EMPTY, frame: FrameId(0), weight: 0 };
+        Self { nodes: vec![empty], counts: vec![0], slots: vec![0; FIRST_SLOTS] }
+    }
+}
+
+impl StackTable {
+    /// Every stack but the empty one, parents first.
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = StackId> + ExactSizeIterator + use<> {
+        (1..self.nodes.len() as u32).map(StackId)
+    }
+
+    /// The stack without its last frame.
+    #[inline(always)]
+    pub fn parent(&self, id: StackId) -> StackId {
+        self.nodes[id.index()].parent
+    }
+
+    /// The stack's last frame.
+    #[inline(always)]
+    pub fn frame(&self, id: StackId) -> FrameId {
+        self.nodes[id.index()].frame
+    }
+
+    /// The weight of exactly this stack.
+    #[inline(always)]
+    pub fn weight(&self, id: StackId) -> u64 {
+        self.nodes[id.index()].weight
+    }
+
+    /// The samples or slices with exactly this stack. It stops at 2^32 - 1.
+    #[inline(always)]
+    pub fn count(&self, id: StackId) -> u64 {
+        self.counts[id.index()].into()
+    }
+
+    #[inline(always)]
+    pub(super) fn add_weight(&mut self, id: StackId, weight: u64) {
+        let node = &mut self.nodes[id.index()];
+        node.weight = node.weight.saturating_add(weight);
+    }
+
+    #[inline(always)]
+    pub(super) fn add_count(&mut self, id: StackId, count: u32) {
+        self.counts[id.index()] = self.counts[id.index()].saturating_add(count);
+    }
+
+    /// Finds or adds the stack of `parent` and `frame`.
+    #[inline(always)]
+    pub(super) fn child(&mut self, parent: Path, frame: FrameId) -> Path {
+        let hash = extend_hash(parent.hash, frame);
+        Path { id: self.find_or_add(parent.id, frame, hash), hash }
+    }
+
+    #[inline(always)]
+    fn find_or_add(&mut self, parent: StackId, frame: FrameId, hash: u32) -> StackId {
+        let mask = (self.slots.len() - 1) as u32;
+        let mut slot = hash & mask;
+        loop {
+            let entry = self.slots[slot as usize];
+            if entry == 0 {
+                break;
+            }
+            if (entry ^ hash) & !mask == 0 {
+                let node = &self.nodes[(entry & mask) as usize];
+                if (node.parent == parent) & (node.frame == frame) {
+                    return StackId(entry & mask);
+                }
+            }
+            slot = (slot + 1) & mask;
+        }
+        let id = StackId(self.nodes.len() as u32);
+        self.slots[slot as usize] = hash & !mask | id.0;
+        self.nodes.push(Node { parent, frame, weight: 0 });
+        self.counts.push(0);
+        // Small tables are probed far more often than they are filled, so they are kept sparser.
+        let most = if self.slots.len() < 1 << 20 {
+            self.slots.len() / 4
+        } else {
+            self.slots.len() / 4 * 3
+        };
+        if self.nodes.len() > most {
+            self.grow();
+        }
+        id
+    }
+
+    /// The hash of each stack, after `rename`.
+    fn hashes(&self, rename: impl Fn(FrameId) -> FrameId) -> Vec<u32> {
+        let mut hashes = vec![0; self.nodes.len()];
+        for (index, node) in self.nodes.iter().enumerate().skip(1) {
+            hashes[index] = extend_hash(hashes[node.parent.index()], rename(node.frame));
+        }
+        hashes
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let size = 2 * self.slots.len();
+        let mask = u32::try_from(size - 1)
+            .expect("a table of three billion stacks does not fit in memory");
+        // The old slots go first, to keep the peak low.
+        self.slots = Vec::new();
+        self.slots = vec![0; size];
+        let hashes = self.hashes(|frame| frame);
+        let mut ids = 1..;
+        for batch in hashes[1..].chunks(BATCH) {
+            self.fetch(batch, false);
+            for (&hash, id) in batch.iter().zip(&mut ids) {
+                let mut slot = hash & mask;
+                while self.slots[slot as usize] != 0 {
+                    slot = (slot + 1) & mask;
+                }
+                self.slots[slot as usize] = hash & !mask | id;
+            }
+        }
+    }
+
+    /// Touches what these lookups will read. With no branch between the loads, their cache misses
+    /// overlap.
+    #[inline(always)]
+    fn fetch(&self, hashes: &[u32], nodes_too: bool) {
+        let mask = (self.slots.len() - 1) as u32;
+        let entry = |hash: u32| self.slots[(hash & mask) as usize];
+        black_box(hashes.iter().fold(0, |all, &hash| all | entry(hash)));
+        if nodes_too {
+            black_box(hashes.iter().fold(0, |all, &hash| {
+                let entry = entry(hash);
+                let id =
+                    std::hint::select_unpredictable((entry ^ hash) & !mask == 0, entry & mask, 0)
+                        as usize;
+                all | self.nodes[id].frame.0 | self.counts[id]
+            }));
+        }
+    }
+
+    /// Adds all of `other`, with its frames renamed, and lists in `ids` what each of its stacks became.
+    pub(super) fn absorb(
+        &mut self,
+        other: &Self,
+        rename: impl Fn(FrameId) -> FrameId,
+        ids: &mut Vec<StackId>,
+    ) {
+        let hashes = other.hashes(&rename);
+        ids.clear();
+        ids.push(StackId::EMPTY);
+        for batch in hashes[1..].chunks(BATCH) {
+            self.fetch(batch, true);
+            for &hash in batch {
+                let (node, count) = (other.nodes[ids.len()], other.counts[ids.len()]);
+                let id = self.find_or_add(ids[node.parent.index()], rename(node.frame), hash);
+                self.add_weight(id, node.weight);
+                self.add_count(id, count);
+                ids.push(id);
+            }
+        }
+    }
+
+    pub(super) fn clear(&mut self) {
+        if self.nodes.len() > 1 {
+            self.nodes.truncate(1);
+            self.counts.truncate(1);
+            self.slots.fill(0);
+        }
+    }
+
+    /// Frees what only additions need. None may follow.
+    pub(super) fn seal(&mut self) {
+        self.slots = Vec::new();
+    }
+
+    /// A sealed copy.
+    pub(super) fn sealed_copy(&self) -> Self {
+        Self { nodes: self.nodes.clone(), counts: self.counts.clone(), slots: Vec::new() }
+    }
+}

@@ -1,0 +1,124 @@
+//! A call tree of functions, and a walk over it that does not recurse.
+
+use tracemill_model::Unit;
+
+use super::{FrameId, FunctionId, StackId, StackTable, Symbols};
+
+/// All threads' stacks in one tree. No two children of a node are the same function.
+pub struct CallTree {
+    /// What frames are called.
+    pub symbols: Symbols,
+    /// The nodes. Of the frames in one function, each node has the first.
+    pub stacks: StackTable,
+    /// What weights measure.
+    pub unit: Unit,
+    /// The self weight and count of each frame, before those of a function were joined.
+    pub frame_weights: Vec<(u64, u64)>,
+    /// The children of node `n` are `children[starts[n]..starts[n + 1]]`.
+    starts: Vec<u32>,
+    children: Vec<StackId>,
+}
+
+/// A step of a walk.
+#[derive(Clone, Copy)]
+pub enum Visit {
+    /// Before a node's children.
+    Enter(StackId),
+    /// After them.
+    Leave(StackId),
+}
+
+impl CallTree {
+    pub(super) fn new(symbols: Symbols, mut stacks: StackTable, unit: Unit) -> Self {
+        let mut frame_weights = vec![(0u64, 0u64); symbols.frames.len()];
+        let mut used = vec![false; symbols.frames.len()];
+        for id in stacks.ids() {
+            let frame = stacks.frame(id).0 as usize;
+            let (weight, count) = frame_weights[frame];
+            frame_weights[frame] =
+                (weight.saturating_add(stacks.weight(id)), count + stacks.count(id));
+            used[frame] = true;
+        }
+        let (mut first_frames, mut must_join) = (vec![None; symbols.functions.len()], false);
+        for frame in (0..used.len() as u32).map(FrameId).filter(|frame| used[frame.0 as usize]) {
+            must_join |=
+                *first_frames[symbols.function_of(frame).0 as usize].get_or_insert(frame) != frame;
+        }
+        if must_join {
+            let first =
+                |frame| first_frames[symbols.function_of(frame).0 as usize].unwrap_or(frame);
+            let mut joined = StackTable::default();
+            joined.absorb(&stacks, first, &mut Vec::new());
+            joined.seal();
+            stacks = joined;
+        }
+
+        let mut starts = vec![0u32; stacks.ids().len() + 2];
+        stacks.ids().for_each(|id| starts[stacks.parent(id).index()] += 1);
+        (1..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
+        let mut children = vec![StackId::EMPTY; stacks.ids().len()];
+        for id in stacks.ids().rev() {
+            let start = &mut starts[stacks.parent(id).index()];
+            *start -= 1;
+            children[*start as usize] = id;
+        }
+        Self { symbols, stacks, unit, frame_weights, starts, children }
+    }
+
+    /// The function of a node.
+    #[inline(always)]
+    pub fn function(&self, id: StackId) -> FunctionId {
+        self.symbols.function_of(self.stacks.frame(id))
+    }
+
+    /// A node's children. Those of [`StackId::EMPTY`] are the roots.
+    #[inline(always)]
+    pub fn children(&self, id: StackId) -> &[StackId] {
+        &self.children[self.starts[id.index()] as usize..self.starts[id.index() + 1] as usize]
+    }
+
+    /// Puts each node's children in order of their names.
+    pub fn sort_by_name(&mut self) {
+        let Self { symbols, stacks, starts, children, .. } = self;
+        for range in starts.windows(2) {
+            let name =
+                |&id: &StackId| &symbols.function(symbols.function_of(stacks.frame(id))).name;
+            children[range[0] as usize..range[1] as usize].sort_by_key(name);
+        }
+    }
+
+    /// Each node's weight with that of all below it, by id. The first is the whole tree's.
+    pub fn totals(&self) -> Vec<u64> {
+        let mut totals = vec![0u64; self.stacks.ids().len() + 1];
+        for id in self.stacks.ids().rev() {
+            let (total, parent) = (
+                totals[id.index()].saturating_add(self.stacks.weight(id)),
+                self.stacks.parent(id).index(),
+            );
+            totals[id.index()] = total;
+            totals[parent] = totals[parent].saturating_add(total);
+        }
+        totals
+    }
+
+    /// Visits the nodes depth first. A node whose entry `visit` answers with false is passed over
+    /// whole, and not left either.
+    #[inline]
+    pub fn walk<E>(&self, mut visit: impl FnMut(Visit) -> Result<bool, E>) -> Result<(), E> {
+        let mut callers = Vec::new();
+        let (mut node, mut rest) = (StackId::EMPTY, self.children(StackId::EMPTY));
+        loop {
+            if let Some(&child) = rest.split_off_first() {
+                if visit(Visit::Enter(child))? {
+                    callers.push((node, rest));
+                    (node, rest) = (child, self.children(child));
+                }
+            } else if let Some(caller) = callers.pop() {
+                visit(Visit::Leave(node))?;
+                (node, rest) = caller;
+            } else {
+                return Ok(());
+            }
+        }
+    }
+}
