@@ -13,13 +13,19 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use tracemill_analysis::{CategoryInfo, Counts, Info, ProcessInfo, ProviderInfo, ThreadInfo};
+pub use tracemill_analysis::{
+    Caller, CategoryInfo, Counts, HotFunction, HotLine, Info, Location, ProcessInfo, ProviderInfo,
+    ThreadInfo, Top, TreeNode, View,
+};
 use tracemill_engine::Context;
 use tracemill_engine::input::Input;
 pub use tracemill_engine::output::Compression;
 use tracemill_engine::output::{Closed, Output};
+pub use tracemill_engine::stacks::StackSource;
 pub use tracemill_engine::{Error, Progress, Resources, Result, Selection, Stage};
-pub use tracemill_model::{Loss, LossCount, Losses, Nanos, Offset, Pid, ProviderId, Severity, Tid};
+pub use tracemill_model::{
+    Loss, LossCount, Losses, Nanos, Offset, Pid, ProviderId, Severity, Tid, Unit,
+};
 pub use tracemill_read::InputFormat;
 use tracemill_read::OpenTrace;
 pub use tracemill_write::OutputFormat;
@@ -34,6 +40,8 @@ pub struct Source {
     pub format: Option<InputFormat>,
     /// Which events to keep.
     pub selection: Selection,
+    /// Where a call tree's stacks come from. By default samples, or slices if there are none.
+    pub stacks: Option<StackSource>,
     /// Threads, memory and the folder for temporary files.
     pub resources: Resources,
     /// Told of progress, often and from any thread.
@@ -72,13 +80,15 @@ pub struct Report {
     pub output_size: u64,
     /// What was lost or repaired.
     pub losses: Losses,
+    /// Remarks on the result, such as that it is too large for its viewer.
+    pub advice: Vec<String>,
 }
 
 impl Source {
     /// A trace to be read with the default settings.
     pub fn new(path: impl Into<PathBuf>) -> Self {
         let (selection, resources) = Default::default();
-        Self { path: path.into(), format: None, selection, resources, observer: None }
+        Self { path: path.into(), format: None, stacks: None, selection, resources, observer: None }
     }
 
     /// Converts the trace. A damaged one converts as far as it can, and the report says so.
@@ -110,7 +120,7 @@ impl Source {
             .map(Output::close)
             .collect::<Result<Vec<_>>>()?;
         closed.into_iter().try_for_each(Closed::publish)?;
-        Ok(Report { format, output_size, losses: context.losses() })
+        Ok(Report { format, output_size, losses: context.losses(), advice: context.advice() })
     }
 
     /// Summarises the trace.
@@ -120,8 +130,15 @@ impl Source {
         tracemill_analysis::summarise(&context, trace, format)
     }
 
+    /// Finds the hot spots, and lists up to `limit` rows of each kind.
+    pub fn top(&self, view: View, limit: usize) -> Result<Top> {
+        let (context, trace) = self.open()?;
+        tracemill_analysis::top(&context, trace, view, limit)
+    }
+
     fn open(&self) -> Result<(Context, OpenTrace)> {
-        let context = Context::new(self.resources.clone(), self.observer.clone());
+        let mut context = Context::new(self.resources.clone(), self.observer.clone());
+        context.stack_source = self.stacks;
         let trace = OpenTrace::new(
             Input::open(&context, &self.path)?,
             self.format,

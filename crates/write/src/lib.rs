@@ -1,9 +1,13 @@
 //! The output formats. Each is a module with a `write` function.
 
 mod chrome;
+mod firefox;
+mod flamegraph;
+mod folded;
 mod fuchsia_json;
 mod json;
 mod trace_event;
+mod viewer;
 
 use std::fmt;
 use std::path::Path;
@@ -12,9 +16,10 @@ use tracemill_engine::output::{Compression, Output};
 use tracemill_engine::{Context, Result, Trace};
 
 pub use fuchsia_json::write_split as write_fuchsia_json_split;
+use viewer::Viewer;
 
 macro_rules! formats {
-    ($($(#[$doc:meta])* $variant:ident, $name:literal, $suffixes:expr, $write:path;)*) => {
+    ($($(#[$doc:meta])* $variant:ident, $name:literal, $suffixes:expr, $viewer:expr, $write:path;)*) => {
         /// A format that can be written.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         #[non_exhaustive]
@@ -38,7 +43,16 @@ macro_rules! formats {
 
             /// Writes all of `trace`.
             pub fn write(self, context: &Context, trace: impl Trace, output: &mut Output) -> Result<()> {
-                match self { $(Self::$variant => $write(context, trace, output),)* }
+                let viewer: Option<Viewer> = match self {
+                    $(Self::$variant => {
+                        $write(context, trace, output)?;
+                        $viewer
+                    })*
+                };
+                if let Some(advice) = viewer.and_then(|viewer| viewer.advice(output.size())) {
+                    context.advise(advice);
+                }
+                Ok(())
             }
         }
     };
@@ -46,9 +60,17 @@ macro_rules! formats {
 
 formats! {
     /// Chrome trace JSON, as Perfetto and chrome://tracing load it.
-    Chrome, "chrome", [".json"], chrome::write;
+    Chrome, "chrome", [".json"], Some(Viewer::PERFETTO_JSON), chrome::write;
     /// The JSON of Fuchsia's trace2json.
-    FuchsiaJson, "fuchsia-json", [], fuchsia_json::write;
+    FuchsiaJson, "fuchsia-json", [], None, fuchsia_json::write;
+    /// The Firefox Profiler's processed format.
+    Firefox, "firefox", [".firefox.json"], Some(Viewer::FIREFOX), firefox::write;
+    /// The same in its binary container, which loads faster.
+    FirefoxJslb, "firefox-jslb", [".jslb"], Some(Viewer::FIREFOX), firefox::write_jslb;
+    /// A line for each stack, as flame graph tools take them.
+    Folded, "folded", [".folded"], None, folded::write;
+    /// A flame graph in SVG.
+    Flamegraph, "flamegraph", [".svg"], None, flamegraph::write;
 }
 
 impl OutputFormat {

@@ -53,8 +53,7 @@ impl Output {
     pub fn refuse_same_file(&self, other: &Self) -> Result<()> {
         match self.destination.target() {
             Some(target) if other.destination.target() == Some(target.clone()) => {
-                let cause = io::Error::other("it is also the other output; choose another name");
-                Err(Error::Write { name: self.name.clone(), cause })
+                Err(self.refusal("it is also the other output; choose another name"))
             }
             _ => Ok(()),
         }
@@ -68,6 +67,11 @@ impl Output {
     /// Appends each of `slices`.
     pub fn write_slices(&mut self, slices: &mut [IoSlice<'_>]) -> Result<()> {
         self.append(slices).map_err(|cause| Error::Write { name: self.name.clone(), cause })
+    }
+
+    /// An error that says why this output cannot be written.
+    pub fn refusal(&self, reason: impl Into<String>) -> Error {
+        Error::Write { name: self.name.clone(), cause: io::Error::other(reason.into()) }
     }
 
     /// The bytes written so far, before compression.

@@ -53,6 +53,7 @@ impl<'a> Sorter<'a> {
 }
 
 /// All rows of a [`Sorter`].
+#[derive(Default)]
 pub struct Runs<'a>(Vec<Tape<'a>>);
 
 impl Runs<'_> {

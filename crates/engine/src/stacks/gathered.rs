@@ -114,6 +114,11 @@ impl<P: Piece> Piece for Weighed<P> {
 }
 
 impl Gathered<'_> {
+    /// Frees the sorted rows. Nothing is left to nest after that.
+    pub fn discard_rows(&mut self) {
+        self.runs = Runs::default();
+    }
+
     /// Nests the slices and weighs all stacks.
     ///
     /// Workers `render` each segment. Then `append` takes the results in order, each with what the
@@ -183,17 +188,29 @@ pub enum StackSource {
     Slices,
 }
 
+impl StackSource {
+    /// Both sources.
+    pub const ALL: &[Self] = &[Self::Samples, Self::Slices];
+
+    /// Its name on the command line.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Samples => "samples",
+            Self::Slices => "slices",
+        }
+    }
+}
+
 /// Builds one call tree of all threads: from the chosen source, or else from samples if there are any.
 pub fn call_tree<const COUNTS_LOSSES: bool>(
     context: &Context,
     trace: impl Trace,
 ) -> Result<CallTree> {
     let spill = run_spill(context);
-    let gathered = gather(context, trace, &spill, || StacksOnly::<COUNTS_LOSSES>)?;
+    let mut gathered = gather(context, trace, &spill, || StacksOnly::<COUNTS_LOSSES>)?;
     let (Nested { slices, samples }, ()) =
         gathered.nest::<false, (), ()>(context, |_, ()| {}, || (), |(), (), _| Ok(()))?;
-    let Gathered { symbols, runs, .. } = gathered;
-    drop(runs);
+    gathered.discard_rows();
 
     let has_samples = samples.ids().len() > 0;
     if has_samples && slices.ids().len() > 0 && context.stack_source.is_none() {
@@ -208,5 +225,5 @@ pub fn call_tree<const COUNTS_LOSSES: bool>(
     if stacks.ids().len() == 0 {
         context.advise(format!("the trace has no {wanted}, so there is no call tree"));
     }
-    Ok(CallTree::new(symbols, stacks, unit))
+    Ok(CallTree::new(gathered.symbols, stacks, unit))
 }

@@ -32,6 +32,15 @@ fn triples(value: u32) -> [u32; 3] {
     [triple(millions), triple(thousands % 1000), triple(value % 1000)]
 }
 
+#[inline(always)]
+fn put_eight(room: &mut Room<'_>, triples: [u32; 3]) {
+    let spare = room.spare(9);
+    spare[..4].copy_from_slice(&(triples[0] >> 8).to_le_bytes());
+    spare[2..6].copy_from_slice(&triples[1].to_le_bytes());
+    spare[5..].copy_from_slice(&triples[2].to_le_bytes());
+    room.advance(8);
+}
+
 /// The digits of a value below 10^8, one in each byte, the first in the lowest.
 #[inline(always)]
 fn digits(value: u64) -> u64 {
@@ -216,6 +225,14 @@ impl Clock {
         room.advance(9);
     }
 
+    /// Whole nanoseconds.
+    #[inline(always)]
+    pub(crate) fn put_nanos(&mut self, room: &mut Room<'_>, time: Nanos) {
+        let Some(last) = self.last_digits(time) else { return room.put_int(time.0) };
+        room.put_prefix(&self.leading, self.leading_len);
+        put_eight(room, last);
+    }
+
     /// Seconds with nine decimals, of a time that is not negative.
     #[inline(always)]
     pub(crate) fn put_seconds(&mut self, room: &mut Room<'_>, time: Nanos) {
@@ -229,11 +246,7 @@ impl Clock {
             room.put("0.0");
             triples(time.0 as u32)
         };
-        let spare = room.spare(9);
-        spare[..4].copy_from_slice(&(last[0] >> 8).to_le_bytes());
-        spare[2..6].copy_from_slice(&last[1].to_le_bytes());
-        spare[5..].copy_from_slice(&last[2].to_le_bytes());
-        room.advance(8);
+        put_eight(room, last);
     }
 }
 
@@ -266,6 +279,7 @@ mod tests {
                 let micros = format!("{sign}{}.{:03}", size / 1000, size % 1000);
                 prop_assert_eq!(&text(|room| room.put_micros(Nanos(time))), &micros);
                 prop_assert_eq!(&text(|room| clock.put_micros(room, Nanos(time))), &micros);
+                prop_assert_eq!(text(|room| clock.put_nanos(room, Nanos(time))), time.to_string());
                 if time >= 0 {
                     let seconds = format!("{}.{:09}", size / 1_000_000_000, size % 1_000_000_000);
                     prop_assert_eq!(text(|room| clock.put_seconds(room, Nanos(time))), seconds);

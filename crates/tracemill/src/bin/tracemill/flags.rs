@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, Parser, Subcommand};
-use tracemill::{InputFormat, OutputFormat, Source, Target};
+use tracemill::{InputFormat, OutputFormat, Source, StackSource, Target, View};
 
 /// Less than this cannot be promised.
 const LEAST_MEMORY: u64 = 64 << 20;
@@ -37,6 +37,41 @@ pub enum Command {
         #[command(flatten)]
         input: InputFlags,
     },
+    /// List the hot spots
+    Top(TopFlags),
+}
+
+#[derive(Args)]
+pub struct TopFlags {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    /// How many rows to list, or 0 for all
+    #[arg(long, value_name = "N", default_value_t = 25)]
+    limit: usize,
+    /// Show who calls each hot function
+    #[arg(long, group = "view")]
+    callers: bool,
+    /// Show the call tree, from the roots down
+    #[arg(long, group = "view")]
+    tree: bool,
+    /// Show hot source lines
+    #[arg(long, group = "view")]
+    lines: bool,
+    #[command(flatten)]
+    pub input: InputFlags,
+}
+
+impl TopFlags {
+    pub fn view(&self) -> View {
+        let views =
+            [(self.callers, View::Callers), (self.tree, View::Tree), (self.lines, View::Lines)];
+        views.into_iter().find_map(|(chosen, view)| chosen.then_some(view)).unwrap_or_default()
+    }
+
+    pub fn limit(&self) -> usize {
+        if self.limit == 0 { usize::MAX } else { self.limit }
+    }
 }
 
 #[derive(Args)]
@@ -73,6 +108,9 @@ pub struct InputFlags {
     /// The input format [default: by content]
     #[arg(long, value_name = "FORMAT", value_parser = one_of(InputFormat::ALL, InputFormat::name))]
     from: Option<InputFormat>,
+    /// Where a call tree's stacks come from [default: samples, or slices if there are none]
+    #[arg(long, value_name = "SOURCE", value_parser = one_of(StackSource::ALL, StackSource::name))]
+    stacks: Option<StackSource>,
     /// Exit with 0, not 3, if the input is damaged
     #[arg(long)]
     pub allow_damage: bool,
@@ -94,6 +132,7 @@ impl InputFlags {
     pub fn source(&self) -> Source {
         let mut source = Source::new(&self.input);
         source.format = self.from;
+        source.stacks = self.stacks;
         source.resources.memory = self.memory;
         source.resources.threads = self.threads.unwrap_or(source.resources.threads);
         source.resources.temp_dir = self.temp_dir.clone().unwrap_or(source.resources.temp_dir);

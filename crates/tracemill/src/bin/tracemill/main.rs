@@ -5,6 +5,7 @@ mod console;
 mod flags;
 mod info;
 mod table;
+mod top;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -32,12 +33,19 @@ fn run(command: Command) -> tracemill::Result<ExitCode> {
         Command::Convert(convert) => {
             let target = convert.target().unwrap_or_else(|usage| usage.exit());
             let report = read(&convert.input, |source| source.convert(&target))?;
-            Ok(conclude(&convert.input, &report.losses))
+            Ok(conclude(&convert.input, &report.losses, &report.advice))
         }
         Command::Info { input, json } => {
             let info = read(&input, Source::info)?;
             print(|out| if json { print_json(out, &info) } else { info::print(out, &info) })?;
-            Ok(conclude(&input, &info.losses))
+            Ok(conclude(&input, &info.losses, &[]))
+        }
+        Command::Top(flags) => {
+            let top = read(&flags.input, |source| source.top(flags.view(), flags.limit()))?;
+            print(|out| {
+                if flags.json { print_json(out, &top) } else { top::print(out, &top, flags.view()) }
+            })?;
+            Ok(conclude(&flags.input, &top.losses, &top.advice))
         }
     }
 }
@@ -58,9 +66,10 @@ fn print_json(out: &mut dyn Write, value: &impl serde::Serialize) -> io::Result<
 }
 
 /// Reports the losses, and chooses the exit status. Not even `--quiet` hides damage.
-fn conclude(flags: &InputFlags, losses: &Losses) -> ExitCode {
+fn conclude(flags: &InputFlags, losses: &Losses, advice: &[String]) -> ExitCode {
     let shown =
         losses.iter().filter(|entry| !flags.quiet || entry.loss.severity() == Severity::Damage);
     console::say_losses(&flags.input, shown);
+    advice.iter().filter(|_| !flags.quiet).for_each(console::say);
     if losses.has_damage() && !flags.allow_damage { DAMAGED.into() } else { ExitCode::SUCCESS }
 }

@@ -1,0 +1,90 @@
+//! Self and total weight for each function.
+
+use std::cmp::Reverse;
+use std::convert::Infallible;
+
+use serde::Serialize;
+use tracemill_engine::stacks::{CallTree, FunctionId, Visit};
+
+use super::{Caller, Location};
+
+/// A function and its weights.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct HotFunction {
+    /// The function.
+    #[serde(flatten)]
+    pub location: Location,
+    /// The weight of the stacks that end in it.
+    #[serde(rename = "self")]
+    pub self_weight: u64,
+    /// The weight of the stacks that contain it, however many times.
+    pub total: u64,
+    /// The samples that end in it.
+    pub self_samples: u64,
+    /// The samples that contain it.
+    pub total_samples: u64,
+    /// Its heaviest chain of callers, nearest first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chain: Option<Vec<Caller>>,
+    /// The tree of its callers, each followed by its own, the heaviest first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub callers: Option<Vec<Caller>>,
+}
+
+impl HotFunction {
+    pub(super) fn new(location: Location, Weights { own, total, .. }: Weights) -> Self {
+        Self {
+            location,
+            self_weight: own.0,
+            total: total.0,
+            self_samples: own.1,
+            total_samples: total.1,
+            chain: None,
+            callers: None,
+        }
+    }
+}
+
+/// Pairs of a weight and a count.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Weights {
+    own: (u64, u64),
+    total: (u64, u64),
+    /// How often the function is on the walk's current stack.
+    depth: u32,
+}
+
+/// The functions by falling self weight, and the whole tree's weight and count.
+pub(super) fn rank(tree: &CallTree) -> (Vec<(FunctionId, Weights)>, u64, u64) {
+    let mut all = vec![Weights::default(); tree.symbols.functions.len()];
+    // A function's total is what these sums gain while its outermost call is being walked.
+    let (mut weight, mut count) = (0u64, 0u64);
+    let Ok(()) = tree.walk::<Infallible>(|visit| {
+        let (Visit::Enter(id) | Visit::Leave(id)) = visit;
+        let function = &mut all[tree.function(id).0 as usize];
+        if let Visit::Enter(_) = visit {
+            if function.depth == 0 {
+                function.total =
+                    (function.total.0.wrapping_sub(weight), function.total.1.wrapping_sub(count));
+            }
+            let own = (tree.stacks.weight(id), tree.stacks.count(id));
+            (weight, count) = (weight.saturating_add(own.0), count + own.1);
+            function.own = (function.own.0.saturating_add(own.0), function.own.1 + own.1);
+            function.depth += 1;
+        } else {
+            function.depth -= 1;
+            if function.depth == 0 {
+                function.total =
+                    (function.total.0.wrapping_add(weight), function.total.1.wrapping_add(count));
+            }
+        }
+        Ok(true)
+    });
+    let mut ranked: Vec<_> =
+        (0..).map(FunctionId).zip(all).filter(|(_, weights)| weights.total != (0, 0)).collect();
+    ranked.sort_unstable_by_key(|&(id, weights)| {
+        (Reverse(weights.own.0), Reverse(weights.total.0), id)
+    });
+    (ranked, weight, count)
+}

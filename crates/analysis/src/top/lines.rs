@@ -1,0 +1,44 @@
+//! Self weight for each source line.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use tracemill_engine::stacks::CallTree;
+
+use super::Location;
+
+/// A line of a function.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct HotLine {
+    /// The function's name.
+    pub name: String,
+    /// Its source file.
+    pub file: Option<String>,
+    /// The line, from 1.
+    pub line: u32,
+    /// The weight of the stacks that end on it.
+    #[serde(rename = "self")]
+    pub self_weight: u64,
+    /// The samples that end on it.
+    pub self_samples: u64,
+}
+
+pub(super) fn rank(tree: &CallTree, limit: usize) -> Vec<HotLine> {
+    let mut by_line = BTreeMap::<_, (u64, u64)>::new();
+    for (frame, &(weight, count)) in tree.symbols.frames.iter().zip(&tree.frame_weights) {
+        if let Some(line) = frame.line.filter(|_| count > 0) {
+            let sums = by_line.entry((frame.function, line)).or_default();
+            *sums = (sums.0.saturating_add(weight), sums.1 + count);
+        }
+    }
+    let mut ranked: Vec<_> = by_line.into_iter().collect();
+    ranked.sort_by_key(|&(_, sums)| Reverse(sums));
+    let hottest =
+        ranked.into_iter().take(limit).map(|((function, line), (self_weight, self_samples))| {
+            let Location { name, file, .. } = Location::of(tree, function);
+            HotLine { name, file, line, self_weight, self_samples }
+        });
+    hottest.collect()
+}

@@ -1,0 +1,103 @@
+//! Where the time goes: hot functions, their callers, the call tree, and hot lines.
+
+mod callers;
+mod functions;
+mod lines;
+mod tree;
+
+use serde::Serialize;
+use tracemill_engine::stacks::{CallTree, FunctionId, call_tree};
+use tracemill_engine::{Context, Result, Trace};
+use tracemill_model::{Losses, Unit};
+
+pub use callers::Caller;
+pub use functions::HotFunction;
+pub use lines::HotLine;
+pub use tree::TreeNode;
+
+/// What to work out beside the list of functions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum View {
+    /// Nothing more.
+    #[default]
+    Functions,
+    /// Each function's callers.
+    Callers,
+    /// The call tree, from the roots down.
+    Tree,
+    /// Source lines.
+    Lines,
+}
+
+/// The hot spots of a trace.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct Top {
+    /// What weights measure.
+    pub unit: Unit,
+    /// The weight of all stacks.
+    pub total: u64,
+    /// The number of samples. A slice is one sample, weighted by its self time.
+    pub samples: u64,
+    /// How many functions there are, listed or not.
+    pub function_count: usize,
+    /// By falling self weight.
+    pub functions: Vec<HotFunction>,
+    /// The heaviest nodes of the call tree, each followed by those below it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tree: Option<Vec<TreeNode>>,
+    /// By falling self weight.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lines: Option<Vec<HotLine>>,
+    /// What was lost or repaired in reading.
+    pub losses: Losses,
+    /// Remarks on the result.
+    pub advice: Vec<String>,
+}
+
+/// Which function a row is about.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Location {
+    /// Its name.
+    pub name: String,
+    /// Its source file.
+    pub file: Option<String>,
+    /// The line of its definition, from 1.
+    pub line: Option<u32>,
+    /// The column of its definition, from 1.
+    pub column: Option<u32>,
+}
+
+impl Location {
+    fn of(tree: &CallTree, id: FunctionId) -> Self {
+        let function = tree.symbols.function(id);
+        let file = function.file.map(|file| tree.symbols.files[file as usize].to_string());
+        Self { name: function.name.to_string(), file, line: function.line, column: function.column }
+    }
+}
+
+/// Reads all of `trace`, and lists up to `limit` rows of each kind.
+pub fn top(context: &Context, trace: impl Trace, view: View, limit: usize) -> Result<Top> {
+    Ok(rank(context, &call_tree::<false>(context, trace)?, view, limit))
+}
+
+fn rank(context: &Context, tree: &CallTree, view: View, limit: usize) -> Top {
+    let (mut ranked, total, samples) = functions::rank(tree);
+    let function_count = ranked.len();
+    ranked.truncate(limit);
+    let mut functions: Vec<_> = ranked
+        .iter()
+        .map(|&(id, weights)| HotFunction::new(Location::of(tree, id), weights))
+        .collect();
+    if view == View::Callers {
+        callers::add(tree, ranked.iter().map(|&(id, _)| id), &mut functions);
+    }
+    let lines = (view == View::Lines).then(|| lines::rank(tree, limit));
+    if lines.as_ref().is_some_and(Vec::is_empty) {
+        context.advise("the trace does not say which source lines were running");
+    }
+    let (unit, losses, advice) = (tree.unit, context.losses(), context.advice());
+    let tree = (view == View::Tree).then(|| tree::heaviest(tree, limit));
+    Top { unit, total, samples, function_count, functions, tree, lines, losses, advice }
+}

@@ -1,0 +1,136 @@
+//! `tracemill top` for a terminal.
+
+use std::io::{self, Write};
+
+use tracemill::{Caller, Location, Top, Unit, View};
+
+use crate::console::printable;
+use crate::table::{self, count, duration};
+
+/// Deeper rows are indented no further, and state their depth.
+const MOST_INDENT: usize = 30;
+/// The levels of a chain or a tree of callers that are shown. `--json` has more.
+const CALLER_LEVELS: usize = 8;
+/// The smallest share of a function's self weight for which a caller is shown.
+const CALLER_PERCENT: f64 = 10.0;
+
+pub fn print(out: &mut dyn Write, top: &Top, view: View) -> io::Result<()> {
+    let weight =
+        |weight: u64| if top.unit == Unit::Nanos { duration(weight) } else { count(weight) };
+    let share = |weight: u64| format!("{:.1}%", percent(weight, top.total));
+    match top.unit {
+        Unit::Nanos => writeln!(
+            out,
+            "{} in {} slices of {} functions\n",
+            duration(top.total),
+            count(top.samples),
+            count(top.function_count as u64)
+        )?,
+        _ => writeln!(
+            out,
+            "{} samples of {} functions\n",
+            count(top.total),
+            count(top.function_count as u64)
+        )?,
+    }
+    if let Some(nodes) = &top.tree {
+        let rows = nodes.iter().map(|node| {
+            [
+                weight(node.total),
+                share(node.total),
+                weight(node.self_weight),
+                indent(node.depth) + &describe(&node.location),
+            ]
+        });
+        return table::print(out, ["total", "", "self", "function"], rows);
+    }
+    if let Some(lines) = &top.lines {
+        let rows = lines.iter().map(|line| {
+            let place =
+                format!("{}:{}  {}", line.file.as_deref().unwrap_or("?"), line.line, line.name);
+            [weight(line.self_weight), share(line.self_weight), place]
+        });
+        return table::print(out, ["self", "", "line"], rows);
+    }
+    if view == View::Callers {
+        for function in &top.functions {
+            writeln!(
+                out,
+                "{} self ({})  {}",
+                weight(function.self_weight),
+                share(function.self_weight),
+                printable(&describe(&function.location))
+            )?;
+            print_callers(
+                out,
+                function.chain.as_deref().unwrap_or_default(),
+                function.callers.as_deref().unwrap_or_default(),
+                function.self_weight,
+                weight,
+            )?;
+        }
+    } else {
+        let rows = top.functions.iter().map(|function| {
+            let (own, total) = (function.self_weight, function.total);
+            [
+                weight(own),
+                share(own),
+                weight(total),
+                share(total),
+                count(function.self_samples),
+                describe(&function.location),
+            ]
+        });
+        table::print(out, ["self", "", "total", "", "count", "function"], rows)?;
+    }
+    match top.function_count - top.functions.len() {
+        0 => Ok(()),
+        more => writeln!(out, "  and {} more; --limit 0 lists all", count(more as u64)),
+    }
+}
+
+fn print_callers(
+    out: &mut dyn Write,
+    chain: &[Caller],
+    tree: &[Caller],
+    own: u64,
+    weight: impl Fn(u64) -> String,
+) -> io::Result<()> {
+    if chain.is_empty() {
+        return writeln!(out, "  no callers\n");
+    }
+    // The heaviest chain comes first in the tree, and is shown however light it becomes.
+    let off_chain = tree
+        .iter()
+        .enumerate()
+        .filter(|&(index, caller)| caller.depth != index + 1)
+        .map(|(_, caller)| caller);
+    let others = off_chain.filter(|caller| percent(caller.self_weight, own) >= CALLER_PERCENT);
+    let rows = chain.iter().map(|caller| ("*", caller)).chain(others.map(|caller| ("", caller)));
+    let rows = rows.filter(|(_, caller)| caller.depth <= CALLER_LEVELS).map(|(mark, caller)| {
+        [
+            mark.into(),
+            weight(caller.self_weight),
+            format!("{:.0}%", caller.percent),
+            indent(caller.depth - 1) + &describe(&caller.location),
+        ]
+    });
+    table::print(out, ["", "self", "of above", "called by (* is the heaviest chain)"], rows)?;
+    writeln!(out)
+}
+
+fn percent(part: u64, whole: u64) -> f64 {
+    100.0 * part as f64 / whole.max(1) as f64
+}
+
+fn indent(depth: usize) -> String {
+    let spaces = "  ".repeat(depth.min(MOST_INDENT));
+    if depth > MOST_INDENT { format!("{spaces}[{depth}] ") } else { spaces }
+}
+
+fn describe(location: &Location) -> String {
+    let name = if location.name.is_empty() { "(unnamed)" } else { &location.name };
+    let numbers: String =
+        location.line.iter().chain(&location.column).map(|number| format!(":{number}")).collect();
+    location.file.as_ref().map_or(name.into(), |file| format!("{name}  {file}{numbers}"))
+}

@@ -1,0 +1,103 @@
+//! The opening of the document: `meta` and `libs`.
+
+use serde_json::{Value, json};
+use tracemill_engine::stacks::Library;
+
+use super::args;
+use super::document::Profile;
+use super::plan::Plan;
+
+/// The viewer keeps a category in a byte. Further ones show as "Other".
+pub(super) const MOST_CATEGORIES: usize = 250;
+const COLOURS: [&str; 9] =
+    ["blue", "green", "orange", "purple", "yellow", "magenta", "lightblue", "brown", "red"];
+/// The interval of a profile with no samples. The viewer adds it to the last stack's time.
+const SLICE_INTERVAL_MS: f64 = 0.001;
+
+pub(super) fn plan<'a>(profile: &Profile<'_>) -> Plan<'a> {
+    let span = &profile.gathered.span;
+    let meta = json!({
+        "version": 36,
+        "preprocessedProfileVersion": 70,
+        "product": "tracemill",
+        "interval": interval(profile),
+        "startTime": span.start.0 as f64 / 1e6,
+        "profilingStartTime": 0,
+        // A range excludes its end, so it reaches a little past the last event.
+        "profilingEndTime": span.end.0.abs_diff(span.start.0) as f64 / 1e6 + SLICE_INTERVAL_MS,
+        "processType": 0,
+        "stackwalk": 0,
+        // Otherwise the viewer would send the libraries' ids to a symbol server.
+        "symbolicated": true,
+        "usesOnlyOneStackType": true,
+        "categories": categories(profile),
+        "markerSchema": schemas(&profile.arg_keys),
+    });
+    let libraries: Value = profile.symbols.libraries.iter().map(library).collect();
+    let mut plan = Plan::default();
+    plan.text(format!(r#"{{"meta":{meta},"libs":{libraries}"#));
+    plan
+}
+
+/// The mean time between the samples of the thread that has the most.
+fn interval(profile: &Profile<'_>) -> f64 {
+    let busiest = profile.columns.tracks.iter().max_by_key(|track| track.samples.count);
+    let mean = busiest.and_then(|track| {
+        let sampled = track.sampled.as_ref().filter(|sampled| sampled.start < sampled.end)?;
+        Some(
+            sampled.end.0.abs_diff(sampled.start.0) as f64 / 1e6 / (track.samples.count - 1) as f64,
+        )
+    });
+    mean.unwrap_or(SLICE_INTERVAL_MS)
+}
+
+fn categories(profile: &Profile<'_>) -> Value {
+    let own = profile.symbols.categories[1..]
+        .iter()
+        .take(MOST_CATEGORIES - 1)
+        .map(|name| &**name)
+        .zip(COLOURS.into_iter().cycle());
+    let all = [("Other", "grey")].into_iter().chain(own).chain([("Scheduler", "darkgrey")]);
+    all.map(|(name, colour)| json!({"name": name, "color": colour, "subcategories": ["Other"]}))
+        .collect()
+}
+
+fn schemas(arg_keys: &[String]) -> Value {
+    let field = |key: &str, label: &str, format: &str| json!({"key": key, "label": label, "format": format});
+    let incomplete = field("incomplete", "Incomplete", "string");
+    let args = arg_keys.iter().map(|escaped| {
+        let key: String =
+            serde_json::from_str(&format!("\"{escaped}\"")).expect("the key was escaped here");
+        field(&key, args::label(&key), "string")
+    });
+    let with_args = |own: &[Value]| own.iter().cloned().chain(args.clone()).collect::<Value>();
+    let display = ["marker-chart", "marker-table"];
+    let flows =
+        [field("flow", "Flow", "flow-id"), field("flowEnd", "Ends flow", "terminating-flow-id")];
+    let (with_incomplete, cpu, then) = (
+        with_args(std::slice::from_ref(&incomplete)),
+        field("cpu", "CPU", "integer"),
+        field("then", "Then", "string"),
+    );
+    json!([
+        {"name": "Slice", "display": display, "isStackBased": true, "chartLabel": "{marker.name}", "fields": with_incomplete},
+        {"name": "Event", "display": display, "fields": with_incomplete},
+        {"name": "Message", "display": display, "tableLabel": "{marker.data.message}", "fields": [field("message", "Message", "string")]},
+        {"name": "Flow", "display": display, "fields": with_args(&flows)},
+        {"name": "Running", "display": ["marker-chart", "marker-table", "timeline-overview"],
+            "chartLabel": "CPU {marker.data.cpu}", "fields": [cpu, then, incomplete]},
+    ])
+}
+
+fn library(library: &Library) -> Value {
+    let hex = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
+    // A Breakpad id reads the first 16 bytes as a little-endian GUID, and adds an age of zero.
+    let mut guid = [0; 16];
+    guid.iter_mut().zip(&library.build_id).for_each(|(to, from)| *to = *from);
+    [0..4, 4..6, 6..8].into_iter().for_each(|field| guid[field].reverse());
+    let name = library.name.rsplit('/').next().unwrap_or_default();
+    json!({
+        "arch": "", "name": name, "path": library.name, "debugName": name, "debugPath": library.name,
+        "breakpadId": hex(&guid).to_uppercase() + "0", "codeId": hex(&library.build_id),
+    })
+}

@@ -1,0 +1,71 @@
+//! The Firefox Profiler's processed format, version 70, as JSON or in the binary JSLB container.
+//!
+//! Its tables are stored by column, and a trace arrives by row. So the cells of each column wait on
+//! a tape of their own, packed, and are rendered in parallel when the document reaches them.
+
+mod args;
+mod cells;
+mod columns;
+mod document;
+mod jslb;
+mod meta;
+mod plan;
+mod render;
+mod shared;
+mod tasks;
+mod threads;
+
+use tracemill_engine::output::Output;
+use tracemill_engine::spill::{Packing, Spill};
+use tracemill_engine::stacks::{Gathered, gather, run_spill};
+use tracemill_engine::{Context, Result, Trace};
+
+use args::{ArgKeys, ArgWriter};
+use columns::{Columns, Packed};
+use document::Profile;
+use render::{Container, Rendered};
+
+pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -> Result<()> {
+    write_in(Container::Json, context, trace, output)
+}
+
+pub(crate) fn write_jslb(context: &Context, trace: impl Trace, output: &mut Output) -> Result<()> {
+    write_in(Container::Jslb, context, trace, output)
+}
+
+fn write_in(
+    container: Container,
+    context: &Context,
+    trace: impl Trace,
+    output: &mut Output,
+) -> Result<()> {
+    let (spill, keys) = (run_spill(context), ArgKeys::default());
+    let gathered = gather(context, trace, &spill, || ArgWriter::new(&keys))?;
+    finish(container, context, gathered, &keys, output)
+}
+
+/// All that does not depend on the input's format, and so is compiled once.
+fn finish(
+    container: Container,
+    context: &Context,
+    mut gathered: Gathered<'_>,
+    keys: &ArgKeys,
+    output: &mut Output,
+) -> Result<()> {
+    // Packed cells barely compress.
+    let spill = Spill::new(context, context.resources.memory / 16 * 3, Packing::Plain);
+    let origin = gathered.span.start;
+    let pack = |segment: &_, packed: &mut Packed| packed.fill(segment, origin, keys);
+    let (stacks, mut columns) =
+        gathered.nest::<true, _, _>(context, pack, || Columns::new(&spill), Columns::append)?;
+    gathered.discard_rows();
+    columns.finish()?;
+
+    let profile = Profile::new(&gathered, &stacks, &columns, keys.sorted());
+    match container {
+        Container::Json => render::run(context, &profile, container, |text: &mut Rendered| {
+            output.write(&*text.bytes)
+        }),
+        Container::Jslb => jslb::write(context, &profile, output),
+    }
+}
