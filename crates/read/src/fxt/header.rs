@@ -58,39 +58,8 @@ impl Header {
         self.kind() <= THREAD
     }
 
-    /// Whether a correct producer could have written this. Few other words pass.
-    pub(super) fn is_sound(self) -> bool {
-        let size = self.size() as u64;
-        let clear_from = |bit| self.bits(bit, 63) == 0;
-        match self.kind() {
-            METADATA => {
-                (1..=33).contains(&size) && (1..=4).contains(&self.bits(16, 19)) && clear_from(60)
-            }
-            INITIALIZATION => (2..=8).contains(&size) && clear_from(16),
-            STRING => size == 1 + self.bits(32, 46).div_ceil(8) && clear_from(47),
-            THREAD => size == 3 && clear_from(24),
-            EVENT => {
-                let inline = |reference: u64| {
-                    if reference >= 0x8000 { (reference - 0x8000).div_ceil(8) } else { 0 }
-                };
-                let thread = if self.bits(24, 31) == 0 { 2 } else { 0 };
-                let arguments = self.bits(20, 23);
-                let least =
-                    2 + thread + inline(self.bits(32, 47)) + inline(self.bits(48, 63)) + arguments;
-                self.bits(16, 19) <= 10 && size >= least && (arguments > 0 || size <= least + 1)
-            }
-            BLOB => size > self.bits(32, 46).div_ceil(8) && (1..=3).contains(&self.bits(48, 63)),
-            USERSPACE_OBJECT | KERNEL_OBJECT => {
-                size >= 2 && self.bits(24, 39) != 0 && clear_from(44)
-            }
-            SCHEDULER => (2..=64).contains(&size) && self.bits(60, 63) <= 2,
-            LOG => {
-                (2..=4).contains(&size.wrapping_sub(self.bits(16, 30).div_ceil(8)))
-                    && clear_from(40)
-            }
-            PROFILER => (2..=259).contains(&size) && self.bits(16, 19) <= 2 && clear_from(60),
-            LARGE => size >= 3 && self.bits(36, 39) == 0 && clear_from(41),
-            _ => false,
-        }
+    /// This header with another size. Not for a large record.
+    pub(super) fn with_small_size(self, size: usize) -> Word {
+        (self.0 & !0xfff0 | (size as u64) << 4).to_le_bytes()
     }
 }

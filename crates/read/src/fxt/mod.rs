@@ -1,13 +1,16 @@
 //! The Fuchsia trace format: records of 64-bit words that refer to per-provider tables.
 
 mod body;
+mod content;
 mod decoder;
 mod definitions;
+mod extent;
 mod framing;
 mod header;
 mod records;
 mod tables;
 mod ticks;
+mod usual;
 
 use tracemill_engine::Result;
 use tracemill_engine::input::Input;

@@ -133,6 +133,48 @@ fn a_size_that_is_too_small_costs_one_record() {
 }
 
 #[test]
+fn a_size_that_is_too_large_costs_one_record() {
+    // Some of these end inside a later record, and some exactly on one.
+    for words in 7..=70 {
+        assert_others_survive((1000, 1001), &[5], words);
+    }
+}
+
+#[test]
+fn a_wrong_size_costs_at_most_one_row_of_any_shape() {
+    let rows = |text: &str| text.matches(r#""ph":"#).count();
+    for trace in &SAMPLES[..3] {
+        let words_at = |offset| (header_at(trace, offset) & SIZE_BITS) >> 4;
+        let next = |&offset: &usize| {
+            Some(offset + 8 * words_at(offset) as usize).filter(|&next| next < trace.len())
+        };
+        let all = rows(convert(trace, "fuchsia-json").text());
+        for offset in std::iter::successors(Some(8), next).step_by(41) {
+            for words in [0, words_at(offset) - 1, words_at(offset) + 1, words_at(offset) + 64] {
+                let mut damaged = trace.clone();
+                set_size(&mut damaged, offset, words);
+                let kept = rows(convert(&damaged, "fuchsia-json").exits(3).text());
+                assert!((all - 1..=all).contains(&kept), "size {words} at byte {offset}");
+            }
+        }
+    }
+}
+
+#[test]
+fn trailing_words_are_not_damage() {
+    for trailing in [&[0][..], &[7], &[1028, 1032], &[u64::MAX; 9]] {
+        let mut trace = trace();
+        trace.thread(1, 10, 11).string(1, "a");
+        for time in 0..3 {
+            let header = BEGIN | size(2 + trailing.len() as u64) | 1 << 48;
+            trace.words(&[header, time]).words(trailing);
+        }
+        let outcome = convert(trace.as_bytes(), "fuchsia-json").exits(0).says_nothing();
+        assert_eq!(outcome.names(), ["a"; 3], "{trailing:?}");
+    }
+}
+
+#[test]
 fn a_size_that_reaches_past_the_end_costs_one_record() {
     assert_others_survive(THREAD, &[5], 4095);
 }
