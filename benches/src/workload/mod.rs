@@ -19,6 +19,7 @@ use fastrand::Rng;
 
 use crate::Truth;
 use output::Output;
+use system::Callees;
 
 /// A kind of trace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -34,12 +35,14 @@ pub enum Shape {
     Profile,
     /// Calls whose stacks seldom repeat. 4 threads.
     Stacks,
+    /// A system trace in which any slice may lie in any other, so that nearly every stack is new.
+    Tangled,
 }
 
 impl Shape {
     /// Every shape.
-    pub const ALL: [Self; 5] =
-        [Self::System, Self::Calls, Self::Strings, Self::Profile, Self::Stacks];
+    pub const ALL: [Self; 6] =
+        [Self::System, Self::Calls, Self::Strings, Self::Profile, Self::Stacks, Self::Tangled];
 
     /// This shape with another number of threads. Zero is taken as one.
     pub fn with_threads(self, threads: usize) -> Workload {
@@ -79,7 +82,8 @@ pub fn generate(
     let rng = Rng::with_seed(seed);
     let mut output = Output::new(&mut writer, size_bytes);
     let truth = match shape {
-        Shape::System => system::generate(threads, rng, &mut output),
+        Shape::System => system::generate(Callees::Fixed, threads, rng, &mut output),
+        Shape::Tangled => system::generate(Callees::Any, threads, rng, &mut output),
         Shape::Calls => calls::generate(&calls::REPETITIVE, threads, rng, &mut output),
         Shape::Stacks => calls::generate(&calls::DIVERSE, threads, rng, &mut output),
         Shape::Strings => strings::generate(threads, rng, &mut output),

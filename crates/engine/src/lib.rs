@@ -3,6 +3,7 @@
 mod buffer;
 mod context;
 mod error;
+mod huge_pages;
 pub mod input;
 mod names;
 pub mod output;

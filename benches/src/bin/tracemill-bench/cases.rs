@@ -1,10 +1,14 @@
 //! The rows of the benchmark table.
 
-use tracemill_bench::Shape::{self, Calls, Strings, System};
+use tracemill_bench::Shape::{self, Calls, Profile, Stacks, Strings, System, Tangled};
 
 const FUCHSIA_JSON: &str = "tracemill convert IN -o /dev/null --to fuchsia-json";
 const TRACE2JSON: &str = "trace2json --input-file=IN --output-file=/dev/null";
 const CHROME: &str = "tracemill convert IN -o /dev/null --to chrome";
+
+const TOP: &str = "tracemill top IN";
+const FOLDED: &str = "tracemill convert IN -o /dev/null --to folded";
+const FIREFOX: &str = "tracemill convert IN -o /dev/null --to firefox";
 
 pub const CASES: &[Case] = &[
     case(System, FUCHSIA_JSON).within(0.7),
@@ -16,6 +20,25 @@ pub const CASES: &[Case] = &[
     case(System, CHROME).within(0.9),
     case(Calls, CHROME).within(0.9),
     case(Strings, CHROME).within(0.9),
+    case(System, TOP).within(1.5),
+    case(Calls, TOP).within(1.5),
+    case(Strings, TOP).within(1.5),
+    case(Profile, TOP).within(1.5),
+    case(System, FOLDED).within(1.5),
+    case(Calls, FOLDED).within(1.5),
+    case(Strings, FOLDED).within(1.5),
+    case(Profile, FOLDED).within(1.5),
+    case(System, FIREFOX).within(2.5),
+    case(Calls, FIREFOX).within(2.5),
+    case(Strings, FIREFOX).within(2.5),
+    case(Profile, FIREFOX).within(2.5),
+    case(Stacks, TOP).within(3.0),
+    case(Tangled, CHROME),
+    case(Tangled, TOP),
+    case(Tangled, FIREFOX),
+    case(System, "tracemill convert IN -o /dev/null --to firefox-jslb"),
+    case(System, "tracemill convert IN -o /dev/null --to flamegraph"),
+    case(Calls, "tracemill top IN --callers"),
     case(System, CHROME).reading(Source::Pipe),
     case(System, CHROME).reading(Source::Gzip),
     case(System, CHROME).reading(Source::Zstd),
@@ -25,6 +48,7 @@ pub const CASES: &[Case] = &[
     case(System, "tracemill convert IN -o /dev/null --to chrome --threads 1"),
     case(System, "tracemill info IN"),
     case(System, CHROME).sized(10_000).within_milliseconds(10.0),
+    case(System, FIREFOX).sized(10_000).within_milliseconds(10.0),
 ];
 
 pub struct Case {

@@ -43,14 +43,27 @@ const USER_STEP_PERCENT: u32 = 88;
 /// Roughly what it takes to schedule a thread and end one slice, flow or span on it.
 const CLOSING_BYTES: usize = 64;
 
-pub fn generate(threads: Option<usize>, rng: Rng, output: &mut Output) -> io::Result<Truth> {
+/// Which slices a slice can contain.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Callees {
+    /// A few, as in a program.
+    Fixed,
+    Any,
+}
+
+pub fn generate(
+    callees: Callees,
+    threads: Option<usize>,
+    rng: Rng,
+    output: &mut Output,
+) -> io::Result<Truth> {
     let size = output.target_bytes();
     // The names of a full machine would not fit in a small trace.
     let threads = threads.unwrap_or((size / 1024).clamp(6, DEFAULT_THREADS) as usize);
     let chunk_bytes = (size / 64).clamp(256, CHUNK_BYTES) as usize;
 
     output.drain(Encoder::new().magic())?;
-    let mut machine = Machine::new(threads, rng);
+    let mut machine = Machine::new(callees, threads, rng);
     while output.has_room(machine.unwritten_bytes()) {
         // Checking less often than every step costs a chunk only a few records of overshoot.
         for _ in 0..8 {
@@ -72,6 +85,7 @@ pub fn generate(threads: Option<usize>, rng: Rng, output: &mut Output) -> io::Re
 
 /// All simulated state. Threads, cpus and services refer to each other by index.
 struct Machine {
+    callees: Callees,
     rng: Rng,
     tally: Tally,
     now_ns: u64,
@@ -87,9 +101,10 @@ struct Machine {
 }
 
 impl Machine {
-    fn new(threads: usize, rng: Rng) -> Self {
+    fn new(callees: Callees, threads: usize, rng: Rng) -> Self {
         let mut tally = Tally::new();
         let mut machine = Self {
+            callees,
             rng,
             kernel: Kernel::new(&mut tally),
             tally,

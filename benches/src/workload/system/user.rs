@@ -1,17 +1,20 @@
 //! What the services' threads record: slices, counters, instants and async spans.
 
-use super::Machine;
 use super::service::Label;
+use super::{Callees, Machine};
 use crate::encoder::{EventKind, Scope, StringRef};
 use crate::truth::CounterSeries;
 use crate::workload::clock::Timestamp;
 use crate::workload::random::Draw;
 
 const MAX_DEPTH: usize = 8;
+const ENTRY_POINTS: usize = 16;
+const CALLEES: usize = 2;
 const BEGIN_END_PERCENT: u32 = 6;
 const SHARED_EDGE_PERCENT: u32 = 4;
 
 pub struct UserSlice {
+    function: usize,
     label: Label,
     start_ticks: u64,
     form: Form,
@@ -71,11 +74,19 @@ impl Machine {
 
     pub(super) fn open_slice(&mut self, at: Moment, form: Form) {
         let (service, thread) = (&mut self.services[at.service], &mut self.threads[at.thread]);
-        let (label, name) = service.slices[self.rng.skewed_index(service.slices.len())];
+        let names = service.slices.len();
+        let function = match (self.callees, thread.user_slices.last()) {
+            (Callees::Any, _) => self.rng.skewed_index(names),
+            (Callees::Fixed, None) => self.rng.skewed_index(ENTRY_POINTS),
+            (Callees::Fixed, Some(caller)) => {
+                (ENTRY_POINTS + CALLEES * caller.function + self.rng.index(CALLEES)) % names
+            }
+        };
+        let (label, name) = service.slices[function];
         if form == Form::BeginEnd {
             service.event(EventKind::Begin, at.time.ticks, at.thread_slot, label);
         }
-        thread.user_slices.push(UserSlice { label, start_ticks: at.time.ticks, form });
+        thread.user_slices.push(UserSlice { function, label, start_ticks: at.time.ticks, form });
         thread.can_hold_flow = true;
         self.tally.open(&mut thread.slices, name, at.time.ns);
     }

@@ -9,7 +9,9 @@ use crate::{Buffer, Result, pack};
 /// What a lane costs before it has any rows.
 const LANE_COST: usize = 384;
 /// How far rows may have to move, on average, before a general sort is cheaper than insertion.
-const MOVES_PER_ROW: usize = 12;
+const MOVES_PER_ROW: usize = 8;
+/// How far one row may move by insertion.
+const NEARBY: usize = 256;
 
 #[derive(Default)]
 struct Pending {
@@ -71,8 +73,11 @@ impl<'s, 'a> RunWriter<'s, 'a> {
         pending.last = row.key;
         pending.count += 1;
         self.used += pending.rows.end() - before;
-        let to_sort =
-            if pending.out_of_order { pending.count * size_of::<Unpacked>() + before } else { 0 };
+        let to_sort = if pending.out_of_order {
+            pending.count * size_of::<Unpacked>() * 3 / 2 + before
+        } else {
+            0
+        };
         if self.used + to_sort > self.memory { self.flush() } else { Ok(()) }
     }
 
@@ -137,10 +142,12 @@ fn sort_lane(pending: &mut Pending, unpacked: &mut Vec<Unpacked>, repacked: &mut
         (rest, previous) = (&rest[len..], key);
         Unpacked { key, values, payload: (start as u32, (start + len) as u32) }
     }));
-    if !sort_by_insertion(unpacked) {
-        unpacked.sort_unstable_by_key(|row| {
-            (u128::from(row.key[0]) << 64 | u128::from(row.key[1]), row.key[2])
-        });
+    let key = |row: &Unpacked| (u128::from(row.key[0]) << 64 | u128::from(row.key[1]), row.key[2]);
+    match sort_nearby(unpacked) {
+        Disorder::None => {}
+        // This sort finds the stretches that are in order, and merges them.
+        Disorder::FewStretches => unpacked.sort_by_key(key),
+        Disorder::Any => unpacked.sort_unstable_by_key(key),
     }
     repacked.truncate(0);
     previous = Key::default();
@@ -154,19 +161,34 @@ fn sort_lane(pending: &mut Pending, unpacked: &mut Vec<Unpacked>, repacked: &mut
     }
 }
 
-/// Sorts rows that are almost in order, as slices written child first are. Gives up on others.
-fn sort_by_insertion(rows: &mut [Unpacked]) -> bool {
-    let mut credit = 8 * MOVES_PER_ROW + rows.len() / 4;
+/// What is left to sort.
+enum Disorder {
+    None,
+    FewStretches,
+    Any,
+}
+
+/// Sorts rows that are near their place, as slices written child first are. A row that is far from
+/// it, as where another provider's rows begin, starts a new stretch.
+fn sort_nearby(rows: &mut [Unpacked]) -> Disorder {
+    let (mut stretch, mut credit) = (0, 8 * MOVES_PER_ROW + rows.len() / 4);
     for index in 1..rows.len() {
         let row = rows[index];
+        credit += MOVES_PER_ROW;
+        if !precedes(row.key, rows[index - 1].key) {
+            continue;
+        }
+        if index > stretch + NEARBY && precedes(row.key, rows[index - NEARBY].key) {
+            stretch = index;
+        }
         let mut place = index;
-        while place > 0 && precedes(row.key, rows[place - 1].key) {
+        while place > stretch && precedes(row.key, rows[place - 1].key) {
             rows[place] = rows[place - 1];
             place -= 1;
         }
         rows[place] = row;
-        let Some(left) = (credit + MOVES_PER_ROW).checked_sub(index - place) else { return false };
+        let Some(left) = credit.checked_sub(index - place) else { return Disorder::Any };
         credit = left;
     }
-    true
+    if stretch == 0 { Disorder::None } else { Disorder::FewStretches }
 }

@@ -197,11 +197,16 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
         event: Event<'_>,
     ) -> Result<()> {
         let Event { category, name, args, .. } = event;
-        let label = move || RawFrame::Label {
+        // Only a timeline shows categories, and without them fewer stacks are distinct.
+        let (category, label_key) = if D::TIMELINE {
+            (category, category.fingerprint().and(name.fingerprint()))
+        } else {
+            (Text::EMPTY, name.fingerprint())
+        };
+        let frame = self.frames.number(label_key, move || RawFrame::Label {
             name: name.as_str().into(),
             category: category.as_str().into(),
-        };
-        let frame = self.frames.number(category.fingerprint().and(name.fingerprint()), label);
+        });
         let mut payload = &[][..];
         if D::TIMELINE && !args.is_empty() {
             self.payload.truncate(0);

@@ -4,7 +4,7 @@
 
 use std::hash::Hash;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashTable};
 use parking_lot::Mutex;
 use tracemill_model::{Fingerprint, Pid};
 
@@ -50,7 +50,7 @@ impl<T> Default for Interner<T> {
 
 impl<T: Hash + Ord> Interner<T> {
     pub(super) fn cached(&self) -> Cached<'_, T> {
-        Cached { shared: self, known: HashMap::default() }
+        Cached { shared: self, known: HashTable::new() }
     }
 
     /// The values in their own order, each with its number.
@@ -64,15 +64,15 @@ impl<T: Hash + Ord> Interner<T> {
 /// One worker's way into an [`Interner`].
 pub(super) struct Cached<'a, T> {
     shared: &'a Interner<T>,
-    known: HashMap<Fingerprint, u32>,
+    known: HashTable<(Fingerprint, u32)>,
 }
 
 impl<T: Hash + Eq> Cached<'_, T> {
     /// The number of the value that `key` stands for and `make` builds.
     #[inline(always)]
     pub(super) fn number(&mut self, key: Fingerprint, make: impl FnOnce() -> T) -> u32 {
-        match self.known.get(&key) {
-            Some(&number) => number,
+        match self.known.find(key.0, |entry| entry.0 == key) {
+            Some(&(_, number)) => number,
             None => self.add(key, make()),
         }
     }
@@ -87,7 +87,7 @@ impl<T: Hash + Eq> Cached<'_, T> {
         if self.known.len() == MOST_CACHED {
             self.known.clear();
         }
-        self.known.insert(key, number);
+        self.known.insert_unique(key.0, (key, number), |entry| entry.0.0);
         number
     }
 }

@@ -3,6 +3,7 @@
 use std::hint::black_box;
 
 use super::FrameId;
+use crate::huge_pages;
 
 const FIRST_SLOTS: usize = 1 << 10;
 /// How many lookups have their memory fetched together, before any of them is made.
@@ -43,6 +44,12 @@ fn extend_hash(parent: u32, frame: FrameId) -> u32 {
     mixed ^ mixed >> 15
 }
 
+/// Small tables are probed far more often than they are filled, so they are kept sparser.
+#[inline(always)]
+fn most_stacks(slots: usize) -> usize {
+    if slots < 1 << 20 { slots / 2 } else { slots / 4 * 3 }
+}
+
 #[derive(Clone, Copy)]
 struct Node {
     parent: StackId,
@@ -50,7 +57,7 @@ struct Node {
     weight: u64,
 }
 
-/// Distinct stacks, each with its own weight and count. An entry costs 20 bytes, and 5 to 11 more
+/// Distinct stacks, each with its own weight and count. An entry costs 20 bytes, and 5 to 21 more
 /// while the table can still be added to.
 pub struct StackTable {
     nodes: Vec<Node>,
@@ -135,13 +142,7 @@ impl StackTable {
         self.slots[slot as usize] = hash & !mask | id.0;
         self.nodes.push(Node { parent, frame, weight: 0 });
         self.counts.push(0);
-        // Small tables are probed far more often than they are filled, so they are kept sparser.
-        let most = if self.slots.len() < 1 << 20 {
-            self.slots.len() / 4
-        } else {
-            self.slots.len() / 4 * 3
-        };
-        if self.nodes.len() > most {
+        if self.nodes.len() > most_stacks(self.slots.len()) {
             self.grow();
         }
         id
@@ -149,7 +150,7 @@ impl StackTable {
 
     /// The hash of each stack, after `rename`.
     fn hashes(&self, rename: impl Fn(FrameId) -> FrameId) -> Vec<u32> {
-        let mut hashes = vec![0; self.nodes.len()];
+        let mut hashes = huge_pages::filled(self.nodes.len(), 0);
         for (index, node) in self.nodes.iter().enumerate().skip(1) {
             hashes[index] = extend_hash(hashes[node.parent.index()], rename(node.frame));
         }
@@ -158,12 +159,18 @@ impl StackTable {
 
     #[cold]
     fn grow(&mut self) {
-        let size = 2 * self.slots.len();
+        // Each growth moves every entry, so it goes in large steps while that wastes little.
+        let size = self.slots.len() * if self.slots.len() < 1 << 23 { 4 } else { 2 };
         let mask = u32::try_from(size - 1)
             .expect("a table of three billion stacks does not fit in memory");
         // The old slots go first, to keep the peak low.
         self.slots = Vec::new();
-        self.slots = vec![0; size];
+        self.slots = huge_pages::filled(size, 0);
+        let room = most_stacks(size) + 1 - self.nodes.len();
+        self.nodes.reserve_exact(room);
+        self.counts.reserve_exact(room);
+        huge_pages::advise(&mut self.nodes);
+        huge_pages::advise(&mut self.counts);
         let hashes = self.hashes(|frame| frame);
         let mut ids = 1..;
         for batch in hashes[1..].chunks(BATCH) {

@@ -3,6 +3,7 @@
 use tracemill_model::Unit;
 
 use super::{FrameId, FunctionId, StackId, StackTable, Symbols};
+use crate::huge_pages;
 
 /// All threads' stacks in one tree. No two children of a node are the same function.
 pub struct CallTree {
@@ -53,10 +54,10 @@ impl CallTree {
             stacks = joined;
         }
 
-        let mut starts = vec![0u32; stacks.ids().len() + 2];
+        let mut starts = huge_pages::filled(stacks.ids().len() + 2, 0u32);
         stacks.ids().for_each(|id| starts[stacks.parent(id).index()] += 1);
         (1..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
-        let mut children = vec![StackId::EMPTY; stacks.ids().len()];
+        let mut children = huge_pages::filled(stacks.ids().len(), StackId::EMPTY);
         for id in stacks.ids().rev() {
             let start = &mut starts[stacks.parent(id).index()];
             *start -= 1;
@@ -80,16 +81,19 @@ impl CallTree {
     /// Puts each node's children in order of their names.
     pub fn sort_by_name(&mut self) {
         let Self { symbols, stacks, starts, children, .. } = self;
+        let mut by_name: Vec<_> = (0..symbols.frames.len()).collect();
+        by_name.sort_by_key(|&frame| &symbols.function(symbols.frames[frame].function).name);
+        let mut ranks = vec![0; by_name.len()];
+        by_name.into_iter().enumerate().for_each(|(rank, frame)| ranks[frame] = rank);
         for range in starts.windows(2) {
-            let name =
-                |&id: &StackId| &symbols.function(symbols.function_of(stacks.frame(id))).name;
-            children[range[0] as usize..range[1] as usize].sort_by_key(name);
+            children[range[0] as usize..range[1] as usize]
+                .sort_unstable_by_key(|&id| ranks[stacks.frame(id).0 as usize]);
         }
     }
 
     /// Each node's weight with that of all below it, by id. The first is the whole tree's.
     pub fn totals(&self) -> Vec<u64> {
-        let mut totals = vec![0u64; self.stacks.ids().len() + 1];
+        let mut totals = huge_pages::filled(self.stacks.ids().len() + 1, 0u64);
         for id in self.stacks.ids().rev() {
             let (total, parent) = (
                 totals[id.index()].saturating_add(self.stacks.weight(id)),

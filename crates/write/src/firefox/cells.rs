@@ -38,6 +38,12 @@ pub(super) fn put_times<T>(frame: &mut Buffer, rows: &[T], time: impl Fn(&T) -> 
     );
 }
 
+/// How many times a frame of them has.
+pub(super) fn count_times(mut frame: &[u8]) -> usize {
+    pack::take_row::<1>(&mut frame);
+    values(frame).len() + 1
+}
+
 /// Lends each time of a frame that [`put_times`] wrote.
 #[inline(always)]
 pub(super) fn for_each_time(mut frame: &[u8], mut take: impl FnMut(u64)) {

@@ -129,7 +129,9 @@ fn put_frame(
             return cells::values(frame).for_each(|value| bytes.put((value as i32).to_le_bytes()));
         }
         (Storage::F64, Form::Time) => {
-            return cells::for_each_time(frame, |time| bytes.put((time as f64 / 1e6).to_le_bytes()));
+            return cells::for_each_time(frame, |time| {
+                bytes.put((time as f64 / 1e6).to_le_bytes())
+            });
         }
         (Storage::F64, _) => {
             return cells::values(frame)
@@ -177,29 +179,31 @@ const MILLIONTHS: &str = "e-6";
 /// More than any one number takes.
 const CELL: usize = 32;
 
-#[inline(always)]
+#[inline(never)]
 fn put_each(bytes: &mut Buffer, frame: &[u8], put: impl Fn(&mut Room<'_>, u64)) {
-    for value in cells::values(frame) {
-        let mut room = bytes.room(CELL);
+    let values = cells::values(frame);
+    let mut room = bytes.room(CELL * values.len());
+    for value in values {
         put(&mut room, value);
         room.put(",");
     }
 }
 
+#[inline(never)]
 fn put_times(bytes: &mut Buffer, frame: &[u8]) {
     let mut clock = Clock::default();
+    let mut room = bytes.room(CELL * cells::count_times(frame));
     cells::for_each_time(
         frame,
         #[inline(always)]
         |time| {
-            let mut room = bytes.room(CELL);
             clock.put_nanos(&mut room, Nanos(time.min(i64::MAX as u64) as i64));
-            room.put(MILLIONTHS);
-            room.put(",");
+            room.put("e-6,");
         },
     );
 }
 
+#[inline(never)]
 fn put_data(bytes: &mut Buffer, frame: &[u8], first_flow_string: u64) {
     const OPENINGS: [Snippet<32>; 6] = [
         Snippet::new(br#"{"type":"Slice""#),
@@ -213,6 +217,10 @@ fn put_data(bytes: &mut Buffer, frame: &[u8], first_flow_string: u64) {
         frame.split_first_chunk().expect("a frame of data starts with a count");
     let mut flow_string = first_flow_string + u64::from_le_bytes(flows_before);
     while let Some(&byte) = rest.split_off_first() {
+        if byte == DataForm::SLICE {
+            bytes.put(r#"{"type":"Slice"},"#);
+            continue;
+        }
         let (form, mut fields) = (byte & !DataForm::HAS_FIELDS, &[][..]);
         if byte != form {
             let len = memchr::memchr(0, rest).expect("fields end in a zero");
