@@ -40,6 +40,11 @@ pub trait Worker<Job, P> {
     /// Does one job. Successive jobs come in the source's order, with gaps.
     fn work(&mut self, job: Job, out: &mut Outbox<'_, P>) -> Result<()>;
 
+    /// Called after each job has been sent on, when a long task holds up no other worker.
+    fn between_jobs(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// Called when the jobs have run out.
     fn finish(&mut self, _losses: &mut Losses) -> Result<()> {
         Ok(())
@@ -244,6 +249,7 @@ pub fn run<Job: Send, P: Piece, W: Worker<Job, P>>(
             out.job = number;
             worker.work(job, &mut out)?;
             out.send(true);
+            worker.between_jobs()?;
         }
         Ok(())
     };

@@ -41,6 +41,11 @@ pub trait Collector {
         Ok(())
     }
 
+    /// Called after each chunk, when a long task holds up no other worker.
+    fn between_chunks(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// Called when the input has run out.
     fn finish(&mut self) -> Result<()> {
         Ok(())
@@ -102,6 +107,10 @@ impl<Chunk, D: Decoder<Chunk>, C: Collector> Worker<Chunk, C::Piece> for Scanner
             Selected { collector: &mut self.collector, selector: self.selector.as_mut(), out };
         self.decoder.decode(chunk, &mut sink, &mut self.losses);
         self.collector.seal(out)
+    }
+
+    fn between_jobs(&mut self) -> Result<()> {
+        self.collector.between_chunks()
     }
 
     fn finish(&mut self, losses: &mut Losses) -> Result<()> {

@@ -16,8 +16,8 @@ use crate::{Context, Error, Result};
 const PART: usize = 512 << 10;
 /// Before each frame: its stored length and its true length, which differ if it is compressed.
 const HEADER: usize = 8;
-/// Zstd's fastest level that still finds the repeats in packed rows.
-const ZSTD_LEVEL: i32 = -1;
+/// One of the fast levels: packed rows have few repeats, and speed matters more than disk.
+const ZSTD_LEVEL: i32 = -4;
 
 /// Whether data is compressed on its way to disk.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::ControlFlow;
 
+use super::in_place::precedes;
 use super::row::{self, Head, Key, LONGEST_ROW, Lane, Row, Run};
-use super::run_writer::precedes;
 use crate::spill::{Frames, Spill, Tape};
 use crate::{Buffer, Result, pack};
 

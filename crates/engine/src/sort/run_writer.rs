@@ -3,15 +3,12 @@
 use hashbrown::HashMap;
 
 use super::Sorter;
+use super::in_place::{self, precedes};
 use super::row::{self, Key, Lane, Row, Run};
 use crate::{Buffer, Result, pack};
 
 /// What a lane costs before it has any rows.
 const LANE_COST: usize = 384;
-/// How far rows may have to move, on average, before a general sort is cheaper than insertion.
-const MOVES_PER_ROW: usize = 8;
-/// How far one row may move by insertion.
-const NEARBY: usize = 256;
 
 #[derive(Default)]
 struct Pending {
@@ -34,6 +31,8 @@ struct Unpacked {
 pub struct RunWriter<'s, 'a> {
     sorter: &'s Sorter<'a>,
     memory: usize,
+    nearly_full: usize,
+    wants_flush: bool,
     used: usize,
     /// The first `indexes.len()` are in use; the rest keep their allocations.
     lanes: Vec<Pending>,
@@ -47,9 +46,12 @@ impl<'s, 'a> RunWriter<'s, 'a> {
     pub(super) fn new(sorter: &'s Sorter<'a>, memory: usize) -> Self {
         let (lanes, indexes, unpacked, repacked) = Default::default();
         // Half is for buffers that have grown past what they hold.
+        let memory = (memory / 2).min(1 << 30);
         Self {
             sorter,
-            memory: (memory / 2).min(1 << 30),
+            memory,
+            nearly_full: memory - (memory / 4).min(1 << 20),
+            wants_flush: false,
             used: 0,
             lanes,
             indexes,
@@ -73,12 +75,20 @@ impl<'s, 'a> RunWriter<'s, 'a> {
         pending.last = row.key;
         pending.count += 1;
         self.used += pending.rows.end() - before;
-        let to_sort = if pending.out_of_order {
-            pending.count * size_of::<Unpacked>() * 3 / 2 + before
-        } else {
-            0
-        };
+        let to_sort =
+            if pending.out_of_order { pending.count * size_of::<Unpacked>() + before } else { 0 };
+        if self.used + to_sort > self.nearly_full { self.fill_up(to_sort) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn fill_up(&mut self, to_sort: usize) -> Result<()> {
+        self.wants_flush = true;
         if self.used + to_sort > self.memory { self.flush() } else { Ok(()) }
+    }
+
+    /// Flushes if it soon would. That takes long, so it is best done while no one is waiting.
+    pub fn flush_if_nearly_full(&mut self) -> Result<()> {
+        if self.wants_flush { self.flush() } else { Ok(()) }
     }
 
     fn find(&mut self, lane: Lane) -> usize {
@@ -120,15 +130,9 @@ impl<'s, 'a> RunWriter<'s, 'a> {
         {
             self.lanes.clear();
         }
-        (self.used, self.latest) = (0, None);
+        (self.used, self.latest, self.wants_flush) = (0, None, false);
         Ok(())
     }
-}
-
-/// `a < b`, quick where the first words differ.
-#[inline(always)]
-pub(super) fn precedes(a: Key, b: Key) -> bool {
-    if a[0] == b[0] { (a[1], a[2]) < (b[1], b[2]) } else { a[0] < b[0] }
 }
 
 fn sort_lane(pending: &mut Pending, unpacked: &mut Vec<Unpacked>, repacked: &mut Buffer) {
@@ -142,13 +146,7 @@ fn sort_lane(pending: &mut Pending, unpacked: &mut Vec<Unpacked>, repacked: &mut
         (rest, previous) = (&rest[len..], key);
         Unpacked { key, values, payload: (start as u32, (start + len) as u32) }
     }));
-    let key = |row: &Unpacked| (u128::from(row.key[0]) << 64 | u128::from(row.key[1]), row.key[2]);
-    match sort_nearby(unpacked) {
-        Disorder::None => {}
-        // This sort finds the stretches that are in order, and merges them.
-        Disorder::FewStretches => unpacked.sort_by_key(key),
-        Disorder::Any => unpacked.sort_unstable_by_key(key),
-    }
+    in_place::sort(unpacked, |row| row.key);
     repacked.truncate(0);
     previous = Key::default();
     for &Unpacked { key, values, payload: (start, end) } in &*unpacked {
@@ -159,36 +157,4 @@ fn sort_lane(pending: &mut Pending, unpacked: &mut Vec<Unpacked>, repacked: &mut
         );
         previous = key;
     }
-}
-
-/// What is left to sort.
-enum Disorder {
-    None,
-    FewStretches,
-    Any,
-}
-
-/// Sorts rows that are near their place, as slices written child first are. A row that is far from
-/// it, as where another provider's rows begin, starts a new stretch.
-fn sort_nearby(rows: &mut [Unpacked]) -> Disorder {
-    let (mut stretch, mut credit) = (0, 8 * MOVES_PER_ROW + rows.len() / 4);
-    for index in 1..rows.len() {
-        let row = rows[index];
-        credit += MOVES_PER_ROW;
-        if !precedes(row.key, rows[index - 1].key) {
-            continue;
-        }
-        if index > stretch + NEARBY && precedes(row.key, rows[index - NEARBY].key) {
-            stretch = index;
-        }
-        let mut place = index;
-        while place > stretch && precedes(row.key, rows[place - 1].key) {
-            rows[place] = rows[place - 1];
-            place -= 1;
-        }
-        rows[place] = row;
-        let Some(left) = credit.checked_sub(index - place) else { return Disorder::Any };
-        credit = left;
-    }
-    if stretch == 0 { Disorder::None } else { Disorder::FewStretches }
 }

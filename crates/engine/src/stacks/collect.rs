@@ -146,6 +146,10 @@ impl<D: Describer> Collector for Gatherer<'_, '_, D> {
         self.sampled.share(&mut self.sorter, || out.wait_for_turn())
     }
 
+    fn between_chunks(&mut self) -> Result<()> {
+        self.sorter.flush_if_nearly_full()
+    }
+
     fn finish(&mut self) -> Result<()> {
         let mut totals = self.shared.totals.lock();
         totals.span.cover(self.totals.span);

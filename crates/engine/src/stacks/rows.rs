@@ -67,9 +67,16 @@ impl Kind {
 
     #[inline(always)]
     pub(super) fn of(row: &Row<'_>) -> (Self, u32) {
-        use Kind::{Begin, Complete, End, Flow, FlowEnd, Instant, Log, Sample};
-        let kind =
-            [Begin, End, Complete, Sample, Instant, Log, Flow, FlowEnd][row.values[0] as usize & 7];
+        let kind = match row.values[0] & 7 {
+            0 => Self::Begin,
+            1 => Self::End,
+            2 => Self::Complete,
+            3 => Self::Sample,
+            4 => Self::Instant,
+            5 => Self::Log,
+            6 => Self::Flow,
+            _ => Self::FlowEnd,
+        };
         (kind, (row.values[0] >> 3) as u32)
     }
 }
