@@ -77,6 +77,8 @@ fn escape(text: &[u8], spare: &mut [u8]) -> usize {
         (read, written) = (read + plain, written + plain);
         let Some(&byte) = text.get(read) else { break };
         let letter = match byte {
+            // Perfetto takes the end of `"\\"` for an escaped quote.
+            b'\\' if read + 1 == text.len() => b'u',
             b'"' | b'\\' => byte,
             0x08 => b'b',
             b'\t' => b't',
