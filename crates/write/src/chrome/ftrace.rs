@@ -120,7 +120,9 @@ impl Task {
             };
         }
         let (named_pid, name) = directory.get(&thread.tid).copied().unwrap_or((None, UNNAMED));
-        let pid = Some(thread.pid).filter(|&pid| pid != NO_PID).or(named_pid);
+        // Legacy switches give pid 0 for some threads of user processes.
+        let given_pid = Some(thread.pid).filter(|&pid| pid != NO_PID);
+        let pid = given_pid.filter(|&pid| pid != Pid(0)).or(named_pid).or(given_pid);
         let comm = comm(name);
         let start = task_name(&comm) + &task_ids(ids, pid, thread.tid);
         let tid = ids.narrow(thread.tid.0, || {}).to_string();
