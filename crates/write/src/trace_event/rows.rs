@@ -65,7 +65,7 @@ pub(crate) fn put_thread(room: &mut Room<'_>, thread: Thread) {
 pub(crate) enum BigInts {
     Bare,
     Quoted,
-    /// With `.0`, for values that must be numbers.
+    /// With an exponent, for values that must be numbers.
     Float,
 }
 
@@ -109,13 +109,10 @@ fn put_value(room: &mut Room<'_>, value: Value<'_>, big: BigInts) {
         }
         Value::Int(value) => return room.put_int(value),
         Value::Float(value) => return room.put_float(value),
-        Value::Uint(value) if big != BigInts::Quoted || value <= i64::MAX as u64 => {
-            room.put_uint(value);
-            return room.put_prefix(
-                b".0",
-                if big == BigInts::Float && value > i64::MAX as u64 { 2 } else { 0 },
-            );
+        Value::Uint(value) if big == BigInts::Bare || value <= i64::MAX as u64 => {
+            return room.put_uint(value);
         }
+        Value::Uint(value) if big == BigInts::Float => return room.put_float(value as f64),
         Value::Uint(value) => {
             room.put("\"");
             room.put_uint(value);
