@@ -105,6 +105,10 @@ catalogue! {
     OverlapClipped, "overlap_clipped", Warning,
         "over 64 slices outlasted one beneath them, so the call tree has only their time until then",
         Some("record work that overlaps freely as async spans");
+    SliceOrder, "slice_order", Note,
+        "a slice's rows could not be put in the order that viewers need, so they may pair or nest it wrongly", None;
+    FlowTie, "flow_tie", Note,
+        "a flow event shares its time with the edges of several slices, so viewers may bind it to the wrong one", None;
     UnmappedAddress, "unmapped_address", Note,
         "a sampled address lies in no module, so its frame is the bare address", None;
     SampleDropped, "sample_dropped", Note,
