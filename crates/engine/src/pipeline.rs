@@ -76,6 +76,11 @@ impl<P: Piece> Outbox<'_, P> {
         }
     }
 
+    /// Sends the piece on, full or not. Whether to must depend on the content alone.
+    pub fn end_piece(&mut self) {
+        self.send(false);
+    }
+
     #[inline]
     pub(crate) fn is_full(&self) -> bool {
         self.piece.size() >= P::FULL
