@@ -5,7 +5,7 @@ use tracemill_bench::encoder::Encoder;
 use tracemill_bench::encoder::EventKind::{self, FlowBegin, FlowEnd, FlowStep};
 
 use crate::perfetto::{ARROWS, view};
-use crate::support::{THREAD, end_chunk, trace};
+use crate::support::{THREAD, convert, end_chunk, trace};
 
 const OTHER_PROCESS: (u64, u64) = (20, 21);
 
@@ -117,4 +117,20 @@ fn flows_in_successive_pairs_of_no_length_keep_their_own_slices() {
         trace.end(10, THREAD, "c", name);
     }
     assert_eq!(arrows(&trace), json!([["a", "x"], ["b", "y"]]));
+}
+
+#[test]
+fn a_chunk_may_end_between_a_begin_and_its_flow() {
+    let mut trace = slices_with_flows(&[("target", 50, OTHER_PROCESS, FlowEnd(1))]);
+    end_chunk(trace.begin(10, THREAD, "c", "source"));
+    trace.event(FlowBegin(1), 10, THREAD, "c", "flow").end(10, THREAD, "c", "source");
+    assert_eq!(arrows(&trace), json!([["source", "target"]]));
+}
+
+#[test]
+fn a_flow_between_two_begins_of_its_time_is_counted() {
+    let mut trace = trace();
+    trace.begin(10, THREAD, "c", "source").event(FlowBegin(1), 10, THREAD, "c", "flow");
+    trace.begin(10, THREAD, "c", "child");
+    assert!(convert(trace.as_bytes(), "chrome").exits(0).stderr.contains("flow_tie"));
 }

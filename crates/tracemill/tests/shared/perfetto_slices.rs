@@ -107,6 +107,26 @@ fn nested_complete_events_that_start_with_an_open_begin_keep_their_order() {
 }
 
 #[test]
+fn a_complete_event_encloses_the_pairs_that_share_its_edges_under_an_open_begin() {
+    assert_slices(
+        &[
+            |trace| trace.begin(10, THREAD, "c", "parent"),
+            |trace| trace.begin(10, THREAD, "c", "first"),
+            |trace| trace.end(12, THREAD, "c", "renamed"),
+            |trace| trace.begin(15, THREAD, "c", "last").end(20, THREAD, "c", "renamed"),
+            |trace| trace.complete(10..20, THREAD, "c", "child"),
+            |trace| trace.end(20, THREAD, "c", "parent"),
+        ],
+        json!([
+            ["parent", 10, 10, 0],
+            ["child", 10, 10, 1],
+            ["first", 10, 2, 2],
+            ["last", 15, 5, 2]
+        ]),
+    );
+}
+
+#[test]
 fn complete_events_that_start_with_their_children_are_parents() {
     assert_slices(
         &[

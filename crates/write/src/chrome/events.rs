@@ -4,7 +4,8 @@ use tracemill_engine::pipeline::{Outbox, Piece};
 
 use tracemill_engine::{Buffer, Collector, Names, Result, Room, ThreadCache};
 use tracemill_model::{
-    Arg, Blob, Event, EventKind, Log, Loss, Nanos, Offset, Record, Scheduled, Scope, Thread, Value,
+    Arg, Blob, Event, EventKind, Log, Loss, Nanos, Offset, ProviderId, Record, Scheduled, Scope,
+    Thread, Value,
 };
 
 use super::flow_events::FlowEvents;
@@ -25,14 +26,14 @@ pub(super) struct Rows {
     pub(super) scheduler: Packed,
     pub(super) last_scheduled: Nanos,
     pub(super) names: Names,
-    /// What the flow events that were set aside with these rows may hold.
-    flow_bytes: usize,
+    /// The provider of these rows and those of later pieces, if it was named.
+    pub(super) provider: Option<ProviderId>,
 }
 
 impl Piece for Rows {
     #[inline(always)]
     fn size(&self) -> usize {
-        self.text.end() + self.flow_bytes
+        self.text.end()
     }
 
     fn clear(&mut self) {
@@ -40,7 +41,7 @@ impl Piece for Rows {
         self.ends.clear();
         self.scheduler.clear();
         self.names = Names::default();
-        self.flow_bytes = 0;
+        self.provider = None;
     }
 }
 
@@ -86,12 +87,9 @@ impl Collector for Events<'_, '_> {
             Record::Module(_) | Record::Mapping(_) => out.losses.add(Loss::ModuleDropped, at),
             Record::Branches(_) => out.losses.add(Loss::BranchesDropped, at),
             Record::Object(_) => out.losses.add(Loss::ObjectDropped, at),
-            Record::Provider(_) | Record::Overflow(_) => {}
+            Record::Provider(provider) => start_stretch(provider.id, out),
+            Record::Overflow(_) => {}
         }
-    }
-
-    fn seal(&mut self, _: &Outbox<'_, Rows>) -> Result<()> {
-        self.flows.store()
     }
 
     fn finish(&mut self) -> Result<()> {
@@ -144,13 +142,16 @@ impl<'s, 'a> Events<'s, 'a> {
             (ids.thread_text(thread, || turn.wait_for_turn()), ThreadIndex::default())
         };
         let (thread_text, thread) = self.threads.get(event.thread, make);
-        let Rows { text, ends, flow_bytes, .. } = &mut out.piece;
+        let Rows { text, ends, .. } = &mut out.piece;
         let thread = ends.find(event.thread, thread);
 
         if let EventKind::Flow(phase, id) = event.kind {
-            let may_move = thread.note_flow(time, self.flows.next_index());
-            *flow_bytes +=
-                self.flows.push(at, Event { time, ..event }, (phase, id), thread_text, may_move);
+            thread.flow(id, time, at);
+            if let Err(error) =
+                self.flows.push(at, Event { time, ..event }, (phase, id), thread_text)
+            {
+                out.fail(error);
+            }
             return;
         }
 
@@ -175,18 +176,15 @@ impl<'s, 'a> Events<'s, 'a> {
 
         let row = RowPlace::new(start, phase, text.end());
         let key = || event.category.fingerprint().and(event.name.fingerprint());
-        let overtaken = match event.kind {
-            EventKind::Begin => thread.begin(time, key(), row),
-            EventKind::End => thread.end(time, key(), row),
-            EventKind::Instant(Scope::Thread) => thread.instant(time),
+        match event.kind {
+            EventKind::Begin => thread.begin(key(), time, row, at),
+            EventKind::End => thread.end(key(), time, row, at),
+            EventKind::Instant(Scope::Thread) => thread.instant(time, row, at),
             EventKind::Complete(_) => {
                 out.losses.add_many(Loss::NegativeDuration, (length.0 < 0).into(), at);
-                return thread.complete(time, length, row);
+                thread.complete(length, time, row, at);
             }
-            _ => return,
-        };
-        if let Some(first_flow) = overtaken {
-            self.flows.move_earlier(first_flow, event.thread, time);
+            _ => {}
         }
     }
 
@@ -229,6 +227,15 @@ impl<'s, 'a> Events<'s, 'a> {
             out,
         );
     }
+}
+
+/// Keeps each piece to one provider's events, since each provider pairs its own begins and ends.
+#[cold]
+fn start_stretch(provider: ProviderId, out: &mut Outbox<'_, Rows>) {
+    if !out.piece.ends.is_empty() && out.piece.provider != Some(provider) {
+        out.end_piece();
+    }
+    out.piece.provider = Some(provider);
 }
 
 /// Writes the phase and what goes with it, and returns a complete event's length.

@@ -1,10 +1,8 @@
 //! The worker's half of [`flows`](super::flows): it sets flow events aside, to be sorted.
 
-use std::ops::Range;
-
 use tracemill_engine::sort::{Lane, Row, RunWriter};
 use tracemill_engine::{Buffer, Result, pack};
-use tracemill_model::{Event, Fingerprint, Nanos, Offset, Phase, Thread};
+use tracemill_model::{Event, Fingerprint, Nanos, Offset, Phase};
 
 use super::snippets::{SnippetId, Snippets};
 use crate::trace_event::{BigInts, ThreadText, put_args, put_label, row_room};
@@ -12,6 +10,8 @@ use crate::trace_event::{BigInts, ThreadText, put_args, put_label, row_room};
 /// Many short lanes sort faster than one long one.
 const LANE_BITS: u32 = 7;
 const CACHED_SNIPPETS: usize = 4096;
+/// A sorted row's first value is this, or else an event's phase and the numbers of its texts.
+const AMENDMENT: u64 = 4;
 
 /// Mixes the bits of an id.
 pub(super) fn scramble(id: u64) -> u64 {
@@ -25,8 +25,6 @@ pub(super) struct FlowEvent<'a> {
     pub(super) time: u64,
     pub(super) pid: u64,
     pub(super) phase: Phase,
-    /// Whether it is better written a nanosecond early.
-    pub(super) moves: bool,
     /// Its category and name, its thread, and its arguments, as JSON.
     pub(super) label: &'a [u8],
     pub(super) thread: &'a [u8],
@@ -47,19 +45,57 @@ impl<'a> FlowEvent<'a> {
         };
         let (label, thread) = (text((about >> 8) as u16), text((about >> 24) as u16));
         let phase = [Phase::Begin, Phase::Step, Phase::End, Phase::End][about as usize & 3];
-        Self { id, time, pid, phase, moves: about & 4 != 0, label, thread, args: rest }
+        Self { id, time, pid, phase, label, thread, args: rest }
     }
 }
 
-struct Pending {
-    at: Offset,
-    time: Nanos,
-    thread: Thread,
-    id: u64,
-    /// The phase, whether it moves, and the numbers of its label and its thread's text.
-    about: u64,
-    may_move: bool,
-    payload: Range<usize>,
+/// What tells a flow event from all others.
+#[derive(Clone, Copy)]
+pub(super) struct FlowKey {
+    pub(super) id: u64,
+    pub(super) time: Nanos,
+    pub(super) at: Offset,
+}
+
+impl FlowKey {
+    #[inline(always)]
+    fn push(
+        self,
+        about: u64,
+        pid: u64,
+        payload: &[u8],
+        sorter: &mut RunWriter<'_, '_>,
+    ) -> Result<()> {
+        // An amendment comes out just before its event.
+        let key = [self.id, self.time.0 as u64, self.at.0 + u64::from(about != AMENDMENT)];
+        let lane = Lane(scramble(self.id) >> (64 - LANE_BITS), 0);
+        sorter.push(lane, Row { key, values: [about, pid], payload })
+    }
+}
+
+/// A change to a flow event that is already in the sort.
+pub(super) enum Amendment {
+    /// Write it a nanosecond early.
+    Earlier,
+    /// Write it just after this row.
+    After(Vec<u8>),
+}
+
+impl Amendment {
+    pub(super) fn store(&self, flow: FlowKey, sorter: &mut RunWriter<'_, '_>) -> Result<()> {
+        match self {
+            Self::Earlier => flow.push(AMENDMENT, 0, &[], sorter),
+            Self::After(row) => flow.push(AMENDMENT, 0, row, sorter),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn read(row: Row<'_>) -> Option<Self> {
+        (row.values[0] == AMENDMENT).then(|| match row.payload {
+            [] => Self::Earlier,
+            text => Self::After(text.to_vec()),
+        })
+    }
 }
 
 /// One worker's flow events.
@@ -67,24 +103,15 @@ pub(super) struct FlowEvents<'s, 'a> {
     sorter: RunWriter<'s, 'a>,
     snippets: &'s Snippets,
     cache: Box<[Option<(Fingerprint, SnippetId)>]>,
-    /// Those of the current piece, which may still be moved.
-    pending: Vec<Pending>,
-    payloads: Buffer,
+    payload: Buffer,
 }
 
 impl<'s, 'a> FlowEvents<'s, 'a> {
     pub(super) fn new(sorter: RunWriter<'s, 'a>, snippets: &'s Snippets) -> Self {
         let cache = vec![None; CACHED_SNIPPETS].into();
-        Self { sorter, snippets, cache, pending: Vec::new(), payloads: Buffer::default() }
+        Self { sorter, snippets, cache, payload: Buffer::default() }
     }
 
-    /// The index that the next event will get.
-    pub(super) fn next_index(&self) -> usize {
-        self.pending.len()
-    }
-
-    /// Returns the most memory that the event can take, which unlike the true amount depends on
-    /// the content alone.
     #[inline(never)]
     pub(super) fn push(
         &mut self,
@@ -92,30 +119,19 @@ impl<'s, 'a> FlowEvents<'s, 'a> {
         event: Event<'_>,
         (phase, id): (Phase, u64),
         thread_text: &ThreadText,
-        may_move: bool,
-    ) -> usize {
+    ) -> Result<()> {
         let Event { time, thread, category, name, args, .. } = event;
-        let start = self.payloads.end();
+        self.payload.truncate(0);
         let label = self.share(category.fingerprint().and(name.fingerprint()), |text| {
             put_label(&mut row_room(text, category, name), r#""cat":""#, category, name);
         });
         let thread_key = Fingerprint(scramble(scramble(thread.pid.0 ^ 1 << 63) ^ thread.tid.0));
         let thread_text = self.share(thread_key, |text| thread_text.put(&mut text.room(128)));
-        let args_start = self.payloads.end();
         if !args.is_empty() {
-            put_args(&mut self.payloads, r#","args":{"#, args, BigInts::Quoted, |_| true);
+            put_args(&mut self.payload, r#","args":{"#, args, BigInts::Quoted, |_| true);
         }
         let about = phase as u64 | u64::from(label.0) << 8 | u64::from(thread_text.0) << 24;
-        self.pending.push(Pending {
-            at,
-            time,
-            thread,
-            id,
-            about,
-            may_move,
-            payload: start..self.payloads.end(),
-        });
-        self.payloads.end() - args_start + category.as_str().len() + name.as_str().len()
+        FlowKey { id, time, at }.push(about, thread.pid.0, &self.payload, &mut self.sorter)
     }
 
     /// Finds the number of the text that `render` writes, or else leaves it in the payload.
@@ -127,39 +143,17 @@ impl<'s, 'a> FlowEvents<'s, 'a> {
         {
             return id;
         }
-        let start = self.payloads.end();
-        self.payloads.put([0; 4]);
-        render(&mut self.payloads);
-        let (len, text) = self.payloads[start..].split_at_mut(4);
+        let start = self.payload.end();
+        self.payload.put([0; 4]);
+        render(&mut self.payload);
+        let (len, text) = self.payload[start..].split_at_mut(4);
         len.copy_from_slice(&(text.len() as u32).to_le_bytes());
         let id = self.snippets.add(text);
         if id != SnippetId::NONE {
             *slot = Some((key, id));
-            self.payloads.truncate(start);
+            self.payload.truncate(start);
         }
         id
-    }
-
-    /// A viewer would take these flow events after the event that followed them at the same time,
-    /// and bind them to the wrong slice. One nanosecond earlier they are safe.
-    #[cold]
-    pub(super) fn move_earlier(&mut self, first: usize, thread: Thread, time: Nanos) {
-        for flow in &mut self.pending[first..] {
-            flow.about |=
-                u64::from(flow.may_move && flow.thread == thread && flow.time == time) << 2;
-        }
-    }
-
-    /// Gives the current piece's events to the sorter.
-    pub(super) fn store(&mut self) -> Result<()> {
-        for flow in self.pending.drain(..) {
-            let (key, values) =
-                ([flow.id, flow.time.0 as u64, flow.at.0], [flow.about, flow.thread.pid.0]);
-            let lane = Lane(scramble(flow.id) >> (64 - LANE_BITS), 0);
-            self.sorter.push(lane, Row { key, values, payload: &self.payloads[flow.payload] })?;
-        }
-        self.payloads.truncate(0);
-        Ok(())
     }
 
     pub(super) fn finish(&mut self) -> Result<()> {

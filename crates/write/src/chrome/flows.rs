@@ -11,7 +11,7 @@ use tracemill_engine::sort::{Key, Merge, Row};
 use tracemill_engine::{Buffer, Context, Result, Stage};
 use tracemill_model::{Nanos, Phase};
 
-use super::flow_events::{FlowEvent, scramble};
+use super::flow_events::{Amendment, FlowEvent, scramble};
 use crate::json::Numbers;
 
 /// How many processes can have a flow of one id under way before the oldest is given up.
@@ -43,9 +43,13 @@ pub(super) fn write(
     let render = |job: Job, out: &mut Outbox<'_, Buffer>| {
         let mut bytes = &job.bytes[..];
         for &Linked { key, values, lengths, id, time } in &job.rows {
-            let (payload, flow_label);
-            (payload, bytes) = bytes.split_at(lengths.0 as usize);
-            (flow_label, bytes) = bytes.split_at(lengths.1 as usize);
+            let (slice_row, payload, flow_label);
+            (slice_row, bytes) = bytes.split_at(lengths[0] as usize);
+            (payload, bytes) = bytes.split_at(lengths[1] as usize);
+            (flow_label, bytes) = bytes.split_at(lengths[2] as usize);
+            if !slice_row.is_empty() {
+                out.piece.put(slice_row);
+            }
             put_row(
                 &FlowEvent::read(Row { key, values, payload }, snippets),
                 id,
@@ -63,7 +67,7 @@ pub(super) fn write(
 /// Events to render.
 struct Job {
     rows: Vec<Linked>,
-    /// For each, its payload, and then its flow's label if that is not its own.
+    /// For each, the row that goes before it, its payload, and its flow's label if not its own.
     bytes: Vec<u8>,
 }
 
@@ -71,7 +75,7 @@ struct Job {
 struct Linked {
     key: Key,
     values: [u64; 2],
-    lengths: (u32, u32),
+    lengths: [u32; 3],
     id: u64,
     time: u64,
 }
@@ -93,25 +97,33 @@ struct Linker {
     /// The first `open` are under way, oldest first. The rest keep their allocations.
     flows: Vec<OpenFlow>,
     open: usize,
+    /// For the next event.
+    amendment: Option<Amendment>,
 }
 
 impl Linker {
     #[inline(always)]
     fn link(&mut self, row: Row<'_>, snippets: &[Box<[u8]>], job: &mut Job) {
+        let (earlier, slice_row) =
+            match std::mem::replace(&mut self.amendment, Amendment::read(row)) {
+                _ if self.amendment.is_some() => return,
+                Some(Amendment::After(slice_row)) => (false, slice_row),
+                amendment => (amendment.is_some(), Vec::new()),
+            };
         let event = FlowEvent::read(row, snippets);
         let index = self.find(&event);
         let flow = &mut self.flows[index];
-        flow.latest = event.time - u64::from(event.moves && event.time > flow.latest);
+        flow.latest = event.time - u64::from(earlier && event.time > flow.latest);
         let label = if event.phase == Phase::Begin || flow.label == event.label {
             &[][..]
         } else {
             &flow.label
         };
-        if row.payload.len() + label.len() > 0 {
-            job.bytes.extend_from_slice(row.payload);
-            job.bytes.extend_from_slice(label);
+        let texts = [&slice_row, row.payload, label];
+        let lengths = texts.map(|text| text.len() as u32);
+        if lengths != [0; 3] {
+            texts.iter().for_each(|text| job.bytes.extend_from_slice(text));
         }
-        let lengths = (row.payload.len() as u32, label.len() as u32);
         job.rows.push(Linked {
             key: row.key,
             values: row.values,

@@ -6,11 +6,15 @@
 mod edits;
 mod events;
 mod flow_events;
+mod flow_ties;
 mod flows;
 mod ftrace;
 mod ids;
+mod mender;
+mod open_slices;
 mod origin;
 mod pairing;
+mod rewrite;
 mod slice_ends;
 mod snippets;
 
@@ -34,6 +38,7 @@ pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -
     let (flows, mut scheduler) = (Sorter::new(&spill), spill.tape());
     let (origin, ids, snippets) = (Origin::default(), WideIds::default(), Snippets::default());
     let (mut names, mut pairing) = (Names::default(), Pairing::default());
+    let mut amendments = flows.writer(sort_memory / 2);
     let mut last_scheduled = Nanos(0);
     let mut document = Document { output, origin: &origin, rows: None };
 
@@ -43,16 +48,24 @@ pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -
         names.absorb(&mut rows.names);
         rows.scheduler.store(&mut scheduler)?;
         last_scheduled = last_scheduled.max(rows.last_scheduled);
+        if let Some(provider) = rows.provider {
+            pairing.switch_to(provider);
+        }
         if rows.text.is_empty() && rows.ends.is_empty() {
             return Ok(());
         }
         let (list, output) = document.rows()?;
-        list.write_slices(output, &mut pairing.mend(&mut rows.text, &rows.ends))
+        list.write_slices(output, &mut pairing.mend(&mut rows.text, &rows.ends))?;
+        pairing.verdicts.store(&mut amendments)
     })?;
+    amendments.flush()?;
+    drop(amendments);
 
     let (list, output) = document.rows()?;
     names.place_threads(pairing.threads());
     list.write(output, &pairing.finish())?;
+    context.report(&pairing.verdicts.losses);
+    drop(pairing);
     flows::write(
         context,
         flows.finish(2 * sort_memory)?.merge()?,

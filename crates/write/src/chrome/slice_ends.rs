@@ -1,17 +1,17 @@
-//! The worker's half of [`pairing`](super::pairing): it passes on the few begins and ends that may
-//! need mending, and forgets each pair that is plainly fine.
+//! The worker's half of [`pairing`](super::pairing): it passes on the few events that may need
+//! mending, and forgets each pair that is plainly fine.
 
 use std::ops::Range;
 
 use hashbrown::HashMap;
-use tracemill_model::{Fingerprint, Nanos, Thread};
+use tracemill_model::{Fingerprint, Nanos, Offset, Thread};
 
 /// A thread's place in one piece's list. It may be stale, and is checked on each use.
 #[derive(Clone, Copy, Default)]
 pub(super) struct ThreadIndex(pub u32);
 
 /// Where a row is in a piece's text.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct RowPlace {
     start: u32,
     phase: u32,
@@ -32,6 +32,11 @@ impl RowPlace {
     pub(super) fn phase(self) -> usize {
         self.phase as usize
     }
+
+    /// For a begin or an end.
+    pub(super) fn has_args(self) -> bool {
+        self.end - self.phase > r#"E"}"#.len() as u32
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -40,6 +45,9 @@ pub(super) enum EdgeKind {
     End(Fingerprint),
     /// A complete event with this end, which may start together with an open begin.
     Complete(Nanos),
+    Instant,
+    /// A flow event with this id. Its row is not in the piece.
+    Flow(u64),
 }
 
 /// A row that the emitter must look at.
@@ -48,6 +56,9 @@ pub(super) struct Edge {
     pub(super) kind: EdgeKind,
     pub(super) time: Nanos,
     pub(super) row: RowPlace,
+    pub(super) at: Offset,
+    /// Whether the thread's event before it has the same time, if that is in this piece.
+    pub(super) tied: Option<bool>,
 }
 
 pub(super) struct ThreadEnds {
@@ -59,8 +70,6 @@ pub(super) struct ThreadEnds {
     pub(super) latest: Option<Nanos>,
     /// The time at which the thread's first slice in this piece ended.
     first_end: Nanos,
-    /// The time of its latest flow events, and the first of those in the piece's list.
-    flows: (Nanos, usize),
 }
 
 #[derive(Default)]
@@ -110,7 +119,6 @@ impl SliceEnds {
                 edges: Vec::new(),
                 latest: None,
                 first_end: Nanos::MAX,
-                flows: (Nanos::MIN, 0),
             };
             match self.threads.get_mut(next) {
                 Some(old) => {
@@ -127,53 +135,53 @@ impl SliceEnds {
 }
 
 impl ThreadEnds {
-    /// Notes a flow event, and says whether it is clear of the event before it.
-    #[inline]
-    pub(super) fn note_flow(&mut self, time: Nanos, index: usize) -> bool {
-        if self.flows.0 != time {
-            self.flows = (time, index);
+    #[inline(always)]
+    fn edge(&mut self, kind: EdgeKind, time: Nanos, row: RowPlace, at: Offset) -> Edge {
+        let tied = self.latest.replace(time).map(|latest| latest == time);
+        Edge { kind, time, row, at, tied }
+    }
+
+    #[inline(always)]
+    pub(super) fn flow(&mut self, id: u64, time: Nanos, at: Offset) {
+        let edge = self.edge(EdgeKind::Flow(id), time, RowPlace::default(), at);
+        self.edges.push(edge);
+    }
+
+    #[inline(always)]
+    pub(super) fn instant(&mut self, time: Nanos, row: RowPlace, at: Offset) {
+        let edge = self.edge(EdgeKind::Instant, time, row, at);
+        if edge.tied != Some(false) {
+            self.edges.push(edge);
         }
-        self.latest != Some(time)
-    }
-
-    /// Notes an event. If flow events came just before it at the same time, returns the first.
-    #[inline(always)]
-    pub(super) fn instant(&mut self, time: Nanos) -> Option<usize> {
-        self.latest = Some(time);
-        (self.flows.0 == time).then(|| std::mem::replace(&mut self.flows, (Nanos::MIN, 0)).1)
     }
 
     #[inline(always)]
-    pub(super) fn begin(&mut self, time: Nanos, key: Fingerprint, row: RowPlace) -> Option<usize> {
-        self.edges.push(Edge { kind: EdgeKind::Begin(key), time, row });
-        self.instant(time)
+    pub(super) fn begin(&mut self, key: Fingerprint, time: Nanos, row: RowPlace, at: Offset) {
+        let edge = self.edge(EdgeKind::Begin(key), time, row, at);
+        self.edges.push(edge);
     }
 
     #[inline(always)]
-    pub(super) fn end(&mut self, time: Nanos, key: Fingerprint, row: RowPlace) -> Option<usize> {
-        let edges = &mut self.edges;
-        if edges.pop_if(|last| last.kind == EdgeKind::Begin(key) && last.time != time).is_none() {
-            edges.push(Edge { kind: EdgeKind::End(key), time, row });
-        }
-        self.instant(time)
-    }
-
-    #[inline(always)]
-    pub(super) fn complete(&mut self, time: Nanos, length: Nanos, row: RowPlace) {
-        let end = Nanos(time.0.saturating_add(length.0));
-        let may_tie = match self.edges.last() {
-            Some(Edge { kind: EdgeKind::Begin(_), time: begun, .. }) => *begun == time,
-            Some(Edge { kind: EdgeKind::End(_), time: ended, .. }) => time <= *ended,
-            Some(Edge { kind: EdgeKind::Complete(_), time: started, .. }) => {
-                time <= *started || time <= self.first_end
-            }
-            None => time <= self.first_end,
+    pub(super) fn end(&mut self, key: Fingerprint, time: Nanos, row: RowPlace, at: Offset) {
+        let edge = self.edge(EdgeKind::End(key), time, row, at);
+        let is_plain = |begin: &mut Edge| {
+            begin.kind == EdgeKind::Begin(key) && begin.time < time && begin.tied == Some(false)
         };
+        if self.edges.pop_if(is_plain).is_none() {
+            self.edges.push(edge);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn complete(&mut self, length: Nanos, time: Nanos, row: RowPlace, at: Offset) {
+        let end = Nanos(time.0.saturating_add(length.0));
+        // An open begin is no later than anything that the thread has done since.
+        let may_tie = time <= self.edges.last().map_or(self.first_end, |last| last.time);
         self.first_end = self.first_end.min(end);
         if length.0 > 0 {
             self.latest = Some(end);
             if may_tie {
-                self.edges.push(Edge { kind: EdgeKind::Complete(end), time, row });
+                self.edges.push(Edge { kind: EdgeKind::Complete(end), time, row, at, tied: None });
             }
         }
     }

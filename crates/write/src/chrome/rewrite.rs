@@ -1,0 +1,53 @@
+//! Makes new rows out of the text of finished ones.
+
+use std::ops::Range;
+
+use tracemill_engine::Buffer;
+use tracemill_model::Nanos;
+
+use crate::json::Numbers;
+
+const PHASE: &str = r#","ph":""#;
+
+/// One row for a slice with no length, with the arguments of both its ends.
+pub(super) fn point(mut begin: Vec<u8>, end: &[u8]) -> Vec<u8> {
+    let phase = find_key(&begin, PHASE).end;
+    begin[phase] = b'I';
+    // After the phase and its quote come the arguments, if any, and then `}`.
+    let end_tail = &end[find_key(end, PHASE).end + 2..];
+    if begin.len() == phase + 3 {
+        begin.splice(phase + 2.., end_tail.iter().copied());
+    } else if let Some(end_args) = end_tail.strip_prefix(br#","args":{"#) {
+        begin.splice(begin.len() - 2.., b",".iter().chain(end_args).copied());
+    }
+    begin
+}
+
+/// An end that closes a slice of any name.
+pub(super) fn nameless(end: &[u8]) -> Vec<u8> {
+    let mut row = end.to_vec();
+    row[find_key(end, r#","name":"#).start + 2] = b'N';
+    // chrome://tracing passes over the rows of a large file that have no `cat`.
+    row.splice(find_key(end, r#""cat":"#), *br#""cat":"","Cat":"#);
+    row
+}
+
+/// A begin and an end in place of a complete event.
+pub(super) fn split(complete: &[u8], end_time: Nanos) -> [Vec<u8>; 2] {
+    let [time, thread, phase] =
+        [r#","ts":"#, r#","pid":"#, PHASE].map(|key| find_key(complete, key));
+    let mut begin = complete.to_vec();
+    begin[phase.end] = b'B';
+    let mut micros = Buffer::default();
+    micros.room(32).put_micros(end_time);
+    [
+        begin,
+        [&complete[..time.end], &micros, &complete[thread.start..phase.end], br#"E"}"#].concat(),
+    ]
+}
+
+/// Quotes inside text are escaped, so the first match is the key itself.
+fn find_key(row: &[u8], key: &str) -> Range<usize> {
+    let start = memchr::memmem::find(row, key.as_bytes()).expect("every row has the key");
+    start..start + key.len()
+}
