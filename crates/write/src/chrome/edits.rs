@@ -26,7 +26,9 @@ impl Edits {
     }
 
     pub(super) fn remove(&mut self, range: Range<usize>) {
-        self.list.push((range, 0..0));
+        if !range.is_empty() {
+            self.list.push((range, 0..0));
+        }
     }
 
     /// Removes a range, and returns what it held.
@@ -37,7 +39,7 @@ impl Edits {
 
     /// The edited text.
     pub(super) fn apply<'a>(&'a mut self, text: &'a [u8]) -> Vec<IoSlice<'a>> {
-        self.list.sort_unstable_by_key(|(range, _)| range.start);
+        self.list.sort_unstable_by_key(|(range, _)| (range.start, range.end));
         let (mut slices, mut at) = (Vec::with_capacity(2 * self.list.len() + 1), 0);
         for (range, replacement) in &self.list {
             let parts = [&text[at..range.start], &self.replacements[replacement.clone()]];

@@ -178,7 +178,12 @@ impl<'s, 'a> Events<'s, 'a> {
         let key = || event.category.fingerprint().and(event.name.fingerprint());
         match event.kind {
             EventKind::Begin => thread.begin(key(), time, row, at),
-            EventKind::End => thread.end(key(), time, row, at),
+            EventKind::End => {
+                let is_needless = thread.end(key(), time, row, at);
+                if is_needless {
+                    text.truncate(start);
+                }
+            }
             EventKind::Instant(Scope::Thread) => thread.instant(time, row, at),
             EventKind::Complete(_) => {
                 out.losses.add_many(Loss::NegativeDuration, (length.0 < 0).into(), at);

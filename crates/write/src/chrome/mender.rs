@@ -170,15 +170,20 @@ impl Mender<'_> {
         matches!(row, OpenRow::Held(_))
     }
 
+    /// Whether another provider has begins open in the output.
+    fn is_guest(&self) -> bool {
+        self.stack[search_start(self.stack)..]
+            .iter()
+            .any(|open| open.provider != self.provider && matches!(open.row, OpenRow::Written))
+    }
+
     /// Holds back the begins that a later piece may have to change or move.
     pub(super) fn end_piece(&mut self, state: &ThreadEnds) {
         self.moment.end_piece();
-        let is_guest = self.stack[search_start(self.stack)..]
-            .iter()
-            .any(|open| open.provider != self.provider && matches!(open.row, OpenRow::Written));
+        let mut is_guest = None;
         for index in (self.stack.len().saturating_sub(state.edges.len())..self.stack.len()).rev() {
             let Open { time, row: OpenRow::InPiece(_), .. } = self.stack[index] else { continue };
-            let must_wait = is_guest
+            let must_wait = *is_guest.get_or_insert_with(|| self.is_guest())
                 || state.latest == Some(time)
                 || tied_parent(&self.stack[..index], self.provider, time).is_some();
             if !(must_wait && self.hold(index)) {

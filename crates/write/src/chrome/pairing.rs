@@ -1,5 +1,6 @@
 //! Carries each thread's open slices from piece to piece, for [`mender`](super::mender).
 
+use std::hint::black_box;
 use std::io::IoSlice;
 
 use hashbrown::HashMap;
@@ -28,8 +29,9 @@ struct Stream {
 pub(super) struct Pairing {
     /// In order of first appearance.
     stacks: Vec<(Thread, Stack)>,
-    indexes: HashMap<Thread, usize>,
-    streams: HashMap<(Thread, ProviderId), Stream>,
+    stack_indexes: HashMap<Thread, usize>,
+    streams: Vec<Stream>,
+    stream_indexes: HashMap<(Thread, ProviderId), usize>,
     provider: ProviderId,
     open: usize,
     most_open: usize,
@@ -51,14 +53,10 @@ impl Pairing {
         ends: &SliceEnds,
     ) -> Vec<IoSlice<'a>> {
         self.edits.clear();
-        for state in ends.threads() {
-            let stream = self.streams.entry((state.thread, self.provider)).or_insert_with(|| {
-                let stack = *self.indexes.entry(state.thread).or_insert(self.stacks.len());
-                if stack == self.stacks.len() {
-                    self.stacks.push((state.thread, Stack::new()));
-                }
-                Stream { stack, latest: None, moment: Moment::default() }
-            });
+        let streams: Vec<_> = ends.threads().iter().map(|state| self.find(state.thread)).collect();
+        self.warm_up(&streams);
+        for (state, index) in ends.threads().iter().zip(streams) {
+            let stream = &mut self.streams[index];
             if !state.edges.is_empty() {
                 let stack = &mut self.stacks[stream.stack].1;
                 self.open -= stack.len();
@@ -86,6 +84,27 @@ impl Pairing {
         self.edits.apply(text)
     }
 
+    /// The index of a thread's stream from the current provider.
+    fn find(&mut self, thread: Thread) -> usize {
+        *self.stream_indexes.entry((thread, self.provider)).or_insert_with(|| {
+            let stack = *self.stack_indexes.entry(thread).or_insert(self.stacks.len());
+            if stack == self.stacks.len() {
+                self.stacks.push((thread, Stack::new()));
+            }
+            self.streams.push(Stream { stack, latest: None, moment: Moment::default() });
+            self.streams.len() - 1
+        })
+    }
+
+    /// Another core emitted the last piece, so this state is in its cache. In a loop that does
+    /// nothing else, the misses overlap.
+    fn warm_up(&self, streams: &[usize]) {
+        for &index in streams {
+            let stream = &self.streams[index];
+            black_box((stream.latest, self.stacks[stream.stack].1.last().map(|open| open.time)));
+        }
+    }
+
     /// Every thread that had an event.
     pub(super) fn threads(&self) -> impl Iterator<Item = Thread> {
         self.stacks.iter().map(|&(thread, _)| thread)
@@ -93,7 +112,7 @@ impl Pairing {
 
     /// The rows that are still held back.
     pub(super) fn finish(&mut self) -> Buffer {
-        self.streams.values_mut().for_each(|stream| stream.moment.finish(&mut self.verdicts));
+        self.streams.iter_mut().for_each(|stream| stream.moment.finish(&mut self.verdicts));
         let mut text = Buffer::default();
         self.forget(|open| open, &mut text);
         text

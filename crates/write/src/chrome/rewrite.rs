@@ -9,10 +9,13 @@ use crate::json::Numbers;
 
 const PHASE: &str = r#","ph":""#;
 
-/// One row for a slice with no length, with the arguments of both its ends.
+/// One row for a slice with no length, with the arguments of both its ends. `end` may be empty.
 pub(super) fn point(mut begin: Vec<u8>, end: &[u8]) -> Vec<u8> {
     let phase = find_key(&begin, PHASE).end;
     begin[phase] = b'I';
+    if end.is_empty() {
+        return begin;
+    }
     // After the phase and its quote come the arguments, if any, and then `}`.
     let end_tail = &end[find_key(end, PHASE).end + 2..];
     if begin.len() == phase + 3 {

@@ -161,15 +161,25 @@ impl ThreadEnds {
         self.edges.push(edge);
     }
 
+    /// Returns whether the row is to be dropped. That spares the emitter an edit where the end has
+    /// nothing to add to a slice with no length.
     #[inline(always)]
-    pub(super) fn end(&mut self, key: Fingerprint, time: Nanos, row: RowPlace, at: Offset) {
-        let edge = self.edge(EdgeKind::End(key), time, row, at);
+    pub(super) fn end(&mut self, key: Fingerprint, time: Nanos, row: RowPlace, at: Offset) -> bool {
+        let mut edge = self.edge(EdgeKind::End(key), time, row, at);
         let is_plain = |begin: &mut Edge| {
             begin.kind == EdgeKind::Begin(key) && begin.time < time && begin.tied == Some(false)
         };
-        if self.edges.pop_if(is_plain).is_none() {
-            self.edges.push(edge);
+        if self.edges.pop_if(is_plain).is_some() {
+            return false;
         }
+        let before = self.edges.iter().rfind(|edge| !matches!(edge.kind, EdgeKind::Flow(_)));
+        let is_needless = !row.has_args()
+            && before.is_some_and(|it| matches!(it.kind, EdgeKind::Begin(_)) && it.time == time);
+        if is_needless {
+            edge.row = RowPlace { start: row.start, phase: row.start, end: row.start };
+        }
+        self.edges.push(edge);
+        is_needless
     }
 
     #[inline(always)]
