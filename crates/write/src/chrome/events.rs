@@ -8,10 +8,11 @@ use tracemill_model::{
     Thread, Value,
 };
 
-use super::flow_events::FlowEvents;
+use super::flow_events::{FlowEvents, label_key};
 use super::ids::{FIRST_STAND_IN, WideIds};
 use super::origin::{Origin, Timeline};
 use super::slice_ends::{RowPlace, SliceEnds, ThreadIndex};
+use super::snippets::SnippetId;
 use crate::json::{Clock, Numbers};
 use crate::trace_event::scheduler::Packed;
 use crate::trace_event::{BigInts, ThreadText, begin_or_end, put_args, put_label, row_room};
@@ -50,7 +51,7 @@ pub(super) struct Events<'s, 'a> {
     ids: &'s WideIds,
     flows: FlowEvents<'s, 'a>,
     clock: Clock,
-    threads: ThreadCache<(ThreadText, ThreadIndex)>,
+    threads: ThreadCache<(ThreadText, ThreadIndex, SnippetId)>,
     /// Wide thread ids in scheduler records that are known to have a stand-in.
     scheduled: ThreadCache<()>,
 }
@@ -139,16 +140,20 @@ impl<'s, 'a> Events<'s, 'a> {
         let (time, moved) = self.shifted(at, event.time, out);
         let (ids, turn) = (self.ids, &*out);
         let make = move |thread| {
-            (ids.thread_text(thread, || turn.wait_for_turn()), ThreadIndex::default())
+            (
+                ids.thread_text(thread, || turn.wait_for_turn()),
+                ThreadIndex::default(),
+                SnippetId::NONE,
+            )
         };
-        let (thread_text, thread) = self.threads.get(event.thread, make);
+        let (thread_text, thread, snippet) = self.threads.get(event.thread, make);
         let Rows { text, ends, .. } = &mut out.piece;
         let thread = ends.find(event.thread, thread);
 
         if let EventKind::Flow(phase, id) = event.kind {
             thread.flow(id, time, at);
             if let Err(error) =
-                self.flows.push(at, Event { time, ..event }, (phase, id), thread_text)
+                self.flows.push(at, Event { time, ..event }, (phase, id), (thread_text, snippet))
             {
                 out.fail(error);
             }
@@ -175,11 +180,10 @@ impl<'s, 'a> Events<'s, 'a> {
         text.put("}");
 
         let row = RowPlace::new(start, phase, text.end());
-        let key = || event.category.fingerprint().and(event.name.fingerprint());
         match event.kind {
-            EventKind::Begin => thread.begin(key(), time, row, at),
+            EventKind::Begin => thread.begin(label_key(event), time, row, at),
             EventKind::End => {
-                let is_needless = thread.end(key(), time, row, at);
+                let is_needless = thread.end(label_key(event), time, row, at);
                 if is_needless {
                     text.truncate(start);
                 }

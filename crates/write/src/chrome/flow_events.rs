@@ -9,7 +9,7 @@ use crate::trace_event::{BigInts, ThreadText, put_args, put_label, row_room};
 
 /// Many short lanes sort faster than one long one.
 const LANE_BITS: u32 = 7;
-const CACHED_SNIPPETS: usize = 4096;
+const CACHED_LABELS: usize = 4096;
 /// A sorted row's first value is this, or else an event's phase and the numbers of its texts.
 const AMENDMENT: u64 = 4;
 
@@ -17,6 +17,12 @@ const AMENDMENT: u64 = 4;
 pub(super) fn scramble(id: u64) -> u64 {
     let mixed = (id ^ id >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9)
+}
+
+/// Equal for events of one category and name.
+#[inline(always)]
+pub(super) fn label_key(event: Event<'_>) -> Fingerprint {
+    event.category.fingerprint().and(event.name.fingerprint())
 }
 
 /// A flow event as it comes out of the sort.
@@ -102,47 +108,49 @@ impl Amendment {
 pub(super) struct FlowEvents<'s, 'a> {
     sorter: RunWriter<'s, 'a>,
     snippets: &'s Snippets,
-    cache: Box<[Option<(Fingerprint, SnippetId)>]>,
+    labels: Box<[(Fingerprint, SnippetId)]>,
     payload: Buffer,
 }
 
 impl<'s, 'a> FlowEvents<'s, 'a> {
     pub(super) fn new(sorter: RunWriter<'s, 'a>, snippets: &'s Snippets) -> Self {
-        let cache = vec![None; CACHED_SNIPPETS].into();
-        Self { sorter, snippets, cache, payload: Buffer::default() }
+        let labels = vec![(Fingerprint::default(), SnippetId::NONE); CACHED_LABELS].into();
+        Self { sorter, snippets, labels, payload: Buffer::default() }
     }
 
+    /// `thread_snippet` remembers the number of `thread_text` from call to call.
     #[inline(never)]
     pub(super) fn push(
         &mut self,
         at: Offset,
         event: Event<'_>,
         (phase, id): (Phase, u64),
-        thread_text: &ThreadText,
+        (thread_text, thread_snippet): (&ThreadText, &mut SnippetId),
     ) -> Result<()> {
         let Event { time, thread, category, name, args, .. } = event;
         self.payload.truncate(0);
-        let label = self.share(category.fingerprint().and(name.fingerprint()), |text| {
-            put_label(&mut row_room(text, category, name), r#""cat":""#, category, name);
-        });
-        let thread_key = Fingerprint(scramble(scramble(thread.pid.0 ^ 1 << 63) ^ thread.tid.0));
-        let thread_text = self.share(thread_key, |text| thread_text.put(&mut text.room(128)));
+        let key = label_key(event);
+        let slot = (key.0 >> 32) as usize % CACHED_LABELS;
+        if self.labels[slot].0 != key || self.labels[slot].1 == SnippetId::NONE {
+            let render = |text: &mut Buffer| {
+                put_label(&mut row_room(text, category, name), r#""cat":""#, category, name)
+            };
+            self.labels[slot] = (key, self.share(render));
+        }
+        if *thread_snippet == SnippetId::NONE {
+            *thread_snippet = self.share(|text| thread_text.put(&mut text.room(128)));
+        }
+        let label = self.labels[slot].1;
         if !args.is_empty() {
             put_args(&mut self.payload, r#","args":{"#, args, BigInts::Quoted, |_| true);
         }
-        let about = phase as u64 | u64::from(label.0) << 8 | u64::from(thread_text.0) << 24;
+        let about = phase as u64 | u64::from(label.0) << 8 | u64::from(thread_snippet.0) << 24;
         FlowKey { id, time, at }.push(about, thread.pid.0, &self.payload, &mut self.sorter)
     }
 
     /// Finds the number of the text that `render` writes, or else leaves it in the payload.
-    #[inline(always)]
-    fn share(&mut self, key: Fingerprint, render: impl FnOnce(&mut Buffer)) -> SnippetId {
-        let slot = &mut self.cache[(key.0 >> 32) as usize % CACHED_SNIPPETS];
-        if let Some((known, id)) = *slot
-            && known == key
-        {
-            return id;
-        }
+    #[cold]
+    fn share(&mut self, render: impl FnOnce(&mut Buffer)) -> SnippetId {
         let start = self.payload.end();
         self.payload.put([0; 4]);
         render(&mut self.payload);
@@ -150,7 +158,6 @@ impl<'s, 'a> FlowEvents<'s, 'a> {
         len.copy_from_slice(&(text.len() as u32).to_le_bytes());
         let id = self.snippets.add(text);
         if id != SnippetId::NONE {
-            *slot = Some((key, id));
             self.payload.truncate(start);
         }
         id

@@ -68,8 +68,10 @@ pub(super) struct ThreadEnds {
     pub(super) edges: Vec<Edge>,
     /// The time of the thread's latest event in file order, or of its end if it is complete.
     pub(super) latest: Option<Nanos>,
-    /// The time at which the thread's first slice in this piece ended.
-    first_end: Nanos,
+    /// No begin of an earlier piece is later than this.
+    earliest: Nanos,
+    /// A bit for the time of each begin in this piece, which spares most complete events an edge.
+    begin_times: u64,
 }
 
 #[derive(Default)]
@@ -118,7 +120,8 @@ impl SliceEnds {
                 in_use: true,
                 edges: Vec::new(),
                 latest: None,
-                first_end: Nanos::MAX,
+                earliest: Nanos::MAX,
+                begin_times: 0,
             };
             match self.threads.get_mut(next) {
                 Some(old) => {
@@ -157,6 +160,7 @@ impl ThreadEnds {
 
     #[inline(always)]
     pub(super) fn begin(&mut self, key: Fingerprint, time: Nanos, row: RowPlace, at: Offset) {
+        self.begin_times |= time_bit(time);
         let edge = self.edge(EdgeKind::Begin(key), time, row, at);
         self.edges.push(edge);
     }
@@ -185,9 +189,10 @@ impl ThreadEnds {
     #[inline(always)]
     pub(super) fn complete(&mut self, length: Nanos, time: Nanos, row: RowPlace, at: Offset) {
         let end = Nanos(time.0.saturating_add(length.0));
-        // An open begin is no later than anything that the thread has done since.
-        let may_tie = time <= self.edges.last().map_or(self.first_end, |last| last.time);
-        self.first_end = self.first_end.min(end);
+        self.earliest = self.earliest.min(time);
+        let may_tie = time == self.earliest
+            || (self.begin_times & time_bit(time) != 0
+                && self.edges.last().is_some_and(|last| time <= last.time));
         if length.0 > 0 {
             self.latest = Some(end);
             if may_tie {
@@ -195,4 +200,9 @@ impl ThreadEnds {
             }
         }
     }
+}
+
+#[inline(always)]
+fn time_bit(time: Nanos) -> u64 {
+    1 << ((time.0 as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58)
 }
