@@ -126,6 +126,20 @@ fn a_complete_event_encloses_the_pairs_that_share_its_edges_under_an_open_begin(
     );
 }
 
+/// Without a complete event in the document, Perfetto does not take ends first.
+#[test]
+fn a_slice_may_begin_as_a_first_child_ends() {
+    assert_slices(
+        &[
+            |trace| trace.begin(10, THREAD, "c", "parent"),
+            |trace| trace.begin(10, THREAD, "c", "first").end(15, THREAD, "c", "first"),
+            |trace| trace.begin(15, THREAD, "c", "next").end(20, THREAD, "c", "next"),
+            |trace| trace.end(30, THREAD, "c", "parent"),
+        ],
+        json!([["parent", 10, 20, 0], ["first", 10, 5, 1], ["next", 15, 5, 1]]),
+    );
+}
+
 #[test]
 fn complete_events_that_start_with_their_children_are_parents() {
     assert_slices(

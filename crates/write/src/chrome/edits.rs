@@ -18,7 +18,7 @@ impl Edits {
         self.replacements.truncate(0);
     }
 
-    /// Ranges must not overlap.
+    /// Ranges must not overlap. Insertions at one place keep their order.
     pub(super) fn replace(&mut self, range: Range<usize>, new: &[u8]) {
         let start = self.replacements.end();
         self.replacements.put(new);
@@ -39,7 +39,7 @@ impl Edits {
 
     /// The edited text.
     pub(super) fn apply<'a>(&'a mut self, text: &'a [u8]) -> Vec<IoSlice<'a>> {
-        self.list.sort_unstable_by_key(|(range, _)| (range.start, range.end));
+        self.list.sort_by_key(|(range, _)| (range.start, range.end));
         let (mut slices, mut at) = (Vec::with_capacity(2 * self.list.len() + 1), 0);
         for (range, replacement) in &self.list {
             let parts = [&text[at..range.start], &self.replacements[replacement.clone()]];

@@ -8,6 +8,8 @@
 //! - a complete event that starts together with an open begin becomes a begin and end;
 //! - whatever starts together with an open begin is written, outermost first, before that one's end.
 //!
+//! If the document has no complete event, Perfetto keeps file order among all rows of one time.
+//!
 //! chrome://tracing pairs a thread's rows in file order. So only one provider at a time may leave
 //! begins open on a thread, and those of the others are held back until their ends.
 
@@ -34,28 +36,40 @@ pub(super) struct Mender<'a> {
     pub(super) text: &'a mut [u8],
     pub(super) edits: &'a mut Edits,
     pub(super) held: &'a mut usize,
+    /// Whether the document is known to have a complete event.
+    pub(super) has_complete: &'a mut bool,
     pub(super) verdicts: &'a mut Verdicts,
 }
 
 impl Mender<'_> {
     pub(super) fn take(&mut self, edge: &Edge) {
         let &Edge { kind, time, row, at, tied } = edge;
+        let tied = tied.unwrap_or(self.previous == Some(time));
+        let starts = matches!(kind, EdgeKind::Begin(_) | EdgeKind::Instant);
+        if starts && tied && !*self.has_complete {
+            self.release_before(edge);
+        }
         let moment = &mut *self.moment;
         if !matches!(kind, EdgeKind::Complete(_)) {
             moment.advance(time, self.verdicts);
         }
-        if matches!(kind, EdgeKind::Begin(_) | EdgeKind::Instant) {
+        if starts {
             moment.begin(|row| self.edits.take(self.text, row.range()), self.verdicts);
         }
         match kind {
             EdgeKind::Begin(key) => {
                 let (provider, row) = (self.provider, OpenRow::InPiece(row));
-                self.stack.push(Open { time, key, provider, row, inside: Vec::new() });
+                self.stack.push(Open {
+                    time,
+                    key,
+                    provider,
+                    row,
+                    inside: Vec::new(),
+                    released: false,
+                });
             }
             EdgeKind::End(key) => self.end(key, edge),
-            EdgeKind::Flow(id) => {
-                moment.flow(id, at, tied.unwrap_or(self.previous == Some(time)), self.verdicts)
-            }
+            EdgeKind::Flow(id) => moment.flow(id, at, tied, self.verdicts),
             EdgeKind::Instant => {
                 if let Some(parent) = tied_parent(self.stack, self.provider, time) {
                     let rows = self.text[row.range()].to_vec();
@@ -66,8 +80,30 @@ impl Mender<'_> {
                 if let Some(parent) = tied_parent(self.stack, self.provider, time) {
                     let [begin, end] = rewrite::split(&self.text[row.range()], end);
                     self.put(Some(parent), [&begin, &end], edge);
+                    let too_late = self.stack[parent].released;
+                    self.verdicts.losses.add_many(Loss::SliceOrder, too_late.into(), at);
+                } else {
+                    *self.has_complete = true;
                 }
             }
+        }
+    }
+
+    /// Writes the rows that wait inside the parent of `next`, since one may end as that starts.
+    fn release_before(&mut self, next: &Edge) {
+        let Some(parent) = enclosing(self.stack, self.provider, next.time) else { return };
+        let start = self.stack[parent].time;
+        if start == next.time || self.stack[parent].inside.is_empty() {
+            return;
+        }
+        let tied = self.stack[search_start(self.stack)..parent].iter().rev();
+        let outermost = parent - tied.take_while(|open| open.time == start).count();
+        let place = next.row.range().start;
+        for index in outermost..=parent {
+            self.hold(index);
+            let rows = self.stack[index].release();
+            *self.held -= rows.len();
+            self.edits.replace(place..place, &rows);
         }
     }
 
@@ -78,7 +114,7 @@ impl Mender<'_> {
                 .edits
                 .replace(edge.row.range(), &rewrite::nameless(&self.text[edge.row.range()]));
         };
-        let parent = tied_parent(self.stack, self.provider, open.time);
+        let parent = tied_parent(self.stack, self.provider, open.time).filter(|_| !open.released);
         let is_point = open.time == edge.time;
         if !is_point {
             self.moment.end(self.verdicts);

@@ -1,5 +1,7 @@
 //! The begins of one thread whose ends have not come, and the rows that wait for those ends.
 
+use std::mem;
+
 use tracemill_model::{Fingerprint, Nanos, ProviderId};
 
 use super::slice_ends::RowPlace;
@@ -15,6 +17,8 @@ pub(super) struct Open {
     /// The rows of finished slices that start together with it. They wait for its end, since a
     /// complete event that encloses them may yet come.
     pub(super) inside: Vec<u8>,
+    /// Whether some of those rows could not wait.
+    pub(super) released: bool,
 }
 
 pub(super) enum OpenRow {
@@ -25,11 +29,13 @@ pub(super) enum OpenRow {
 }
 
 impl Open {
-    /// All of its rows that have been taken out of their pieces.
-    pub(super) fn into_waiting_rows(self) -> Vec<u8> {
-        match self.row {
-            OpenRow::Held(row) => [row, self.inside].concat(),
-            _ => self.inside,
+    /// Gives up the rows that wait with it, to be written now.
+    pub(super) fn release(&mut self) -> Vec<u8> {
+        self.released = true;
+        let inside = mem::take(&mut self.inside);
+        match mem::replace(&mut self.row, OpenRow::Written) {
+            OpenRow::Held(row) => [row, inside].concat(),
+            _ => inside,
         }
     }
 }

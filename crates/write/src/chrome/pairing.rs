@@ -36,6 +36,7 @@ pub(super) struct Pairing {
     open: usize,
     most_open: usize,
     held: usize,
+    has_complete: bool,
     edits: Edits,
     pub(super) verdicts: Verdicts,
 }
@@ -55,6 +56,7 @@ impl Pairing {
         self.edits.clear();
         let streams: Vec<_> = ends.threads().iter().map(|state| self.find(state.thread)).collect();
         self.warm_up(&streams);
+        self.has_complete = self.has_complete || ends.threads().iter().any(|it| it.has_complete);
         for (state, index) in ends.threads().iter().zip(streams) {
             let stream = &mut self.streams[index];
             if !state.edges.is_empty() {
@@ -68,6 +70,7 @@ impl Pairing {
                     text,
                     edits: &mut self.edits,
                     held: &mut self.held,
+                    has_complete: &mut self.has_complete,
                     verdicts: &mut self.verdicts,
                 };
                 state.edges.iter().for_each(|edge| mender.take(edge));
@@ -121,8 +124,8 @@ impl Pairing {
     /// Drops `share` of each thread's begins, oldest first, and writes the rows that waited.
     fn forget(&mut self, share: fn(usize) -> usize, text: &mut Buffer) {
         for (_, stack) in &mut self.stacks {
-            for open in stack.drain(..share(stack.len())) {
-                let rows = open.into_waiting_rows();
+            for mut open in stack.drain(..share(stack.len())) {
+                let rows = open.release();
                 (self.open, self.held) = (self.open - 1, self.held - rows.len());
                 text.put(rows);
             }

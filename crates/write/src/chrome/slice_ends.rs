@@ -72,6 +72,8 @@ pub(super) struct ThreadEnds {
     earliest: Nanos,
     /// A bit for the time of each begin in this piece, which spares most complete events an edge.
     begin_times: u64,
+    /// Whether it has a complete event that is sure to stay one.
+    pub(super) has_complete: bool,
 }
 
 #[derive(Default)]
@@ -122,6 +124,7 @@ impl SliceEnds {
                 latest: None,
                 earliest: Nanos::MAX,
                 begin_times: 0,
+                has_complete: false,
             };
             match self.threads.get_mut(next) {
                 Some(old) => {
@@ -195,6 +198,7 @@ impl ThreadEnds {
                 && self.edges.last().is_some_and(|last| time <= last.time));
         if length.0 > 0 {
             self.latest = Some(end);
+            self.has_complete |= !may_tie;
             if may_tie {
                 self.edges.push(Edge { kind: EdgeKind::Complete(end), time, row, at, tied: None });
             }
