@@ -5,7 +5,8 @@ use tracemill_bench::encoder::ThreadState;
 
 use crate::support::{DIALECTS, Run, Sandbox, THREAD, assert_same, convert, trace};
 
-const HOSTILE: &str = "\"},{\"ph\":\"X\\\0\n\r\t\x1b[2J\x07\x7f\u{9b}\u{2028}\u{202e}é😀</script>";
+pub const HOSTILE: &str =
+    "\"},{\"ph\":\"X\\\0\n\r\t\x1b[2J\x07\x7f\u{9b}\u{2028}\u{202e}é😀</script>";
 
 #[test]
 fn escapes_are_spelled_as_trace2json_spells_them() {

@@ -2,12 +2,22 @@
 
 #![allow(dead_code, unused_imports, reason = "each suite uses its own part")]
 
+mod jslb;
 mod outcome;
+mod profile;
+mod profile_invariants;
 mod rows;
 mod sandbox;
 mod traces;
+mod weights;
 
 pub use outcome::{Outcome, Run};
+pub use profile::{
+    CONTAINERS, Marker, Profile, Sample, counter_key, list, millis_as_nanos, number, text,
+};
 pub use rows::{Rows, assert_same, column, nanos};
 pub use sandbox::{DIALECTS, INPUT, Sandbox, TRACE2JSON, TRACEMILL, convert, trace2json};
 pub use traces::{CHUNK_BYTES, IDLE_WEIGHT, THREAD, end_chunk, generated, gunzip, gzip, trace};
+pub use weights::{
+    Weights, folded_lines, stack_weights, summed_weights, top, top_weights, true_weights,
+};
