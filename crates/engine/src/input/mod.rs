@@ -1,6 +1,7 @@
 //! The bytes of a trace, from a file or a pipe, compressed or not.
 
 mod mapped;
+mod read_ahead;
 mod stream;
 
 use std::fs::File;

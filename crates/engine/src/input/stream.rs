@@ -11,6 +11,7 @@ use tracemill_model::Offset;
 
 use super::Owner;
 use super::mapped::{Loan, Mapping};
+use super::read_ahead::ReadAhead;
 use crate::Error;
 
 /// The usual size of a block, out of which several chunks are lent.
@@ -31,6 +32,20 @@ fn is_zstd(head: &[u8]) -> bool {
 
 pub(super) fn is_compressed(head: &[u8]) -> bool {
     is_gzip(head) || is_zstd(head)
+}
+
+/// Reads until `block` is full, the input ends or it fails, and returns how much came in any case.
+pub(super) fn fill(reader: &mut impl Read, block: &mut [u8]) -> (usize, io::Result<()>) {
+    let mut filled = 0;
+    while filled < block.len() {
+        match reader.read(&mut block[filled..]) {
+            Ok(0) => break,
+            Ok(len) => filled += len,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return (filled, Err(error)),
+        }
+    }
+    (filled, Ok(()))
 }
 
 pub(super) enum Fault {
@@ -82,14 +97,12 @@ impl Stream {
         file.by_ref().take(4).read_to_end(&mut head)?;
         let stored = io::Cursor::new(head.clone()).chain(file);
         let reader: Box<dyn Read + Send> = if is_gzip(&head) {
-            Box::new(flate2::bufread::MultiGzDecoder::new(BufReader::with_capacity(
-                128 << 10,
-                stored,
-            )))
+            let stored = BufReader::with_capacity(128 << 10, stored);
+            Box::new(ReadAhead::start(flate2::bufread::MultiGzDecoder::new(stored))?)
         } else if is_zstd(&head) {
             let mut decoder = zstd::Decoder::new(stored)?;
             decoder.window_log_max(ZSTD_WINDOW_LOG)?;
-            Box::new(decoder)
+            Box::new(ReadAhead::start(decoder)?)
         } else {
             Box::new(stored)
         };
@@ -162,16 +175,13 @@ impl Stream {
         }
         let mut filled = self.unread.len();
         block[..filled].copy_from_slice(&self.block[self.unread.clone()]);
-        while filled < size
-            && let Some(reader) = &mut self.reader
-        {
-            match reader.read(&mut block[filled..]) {
-                Ok(0) => self.reader = None,
-                Ok(len) => {
-                    filled += len;
-                    self.produced += len as u64;
-                }
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+        if let Some(reader) = &mut self.reader {
+            let (len, outcome) = fill(reader, &mut block[filled..]);
+            filled += len;
+            self.produced += len as u64;
+            match outcome {
+                Ok(()) if filled == size => {}
+                Ok(()) => self.reader = None,
                 Err(error) if error.raw_os_error().is_some() => return Err(error),
                 // Not the system's error, so the decompressor's: what came before it is good.
                 Err(_) => (self.reader, self.broken) = (None, true),

@@ -1,6 +1,8 @@
 //! Turns one worker's rows into sorted runs.
 
-use hashbrown::HashMap;
+use std::hash::BuildHasher;
+
+use hashbrown::{DefaultHashBuilder, HashTable};
 
 use super::Sorter;
 use super::in_place::{self, precedes};
@@ -36,7 +38,9 @@ pub struct RunWriter<'s, 'a> {
     used: usize,
     /// The first `indexes.len()` are in use; the rest keep their allocations.
     lanes: Vec<Pending>,
-    indexes: HashMap<Lane, usize>,
+    /// Indexes into `lanes`, which hold the keys.
+    indexes: HashTable<u32>,
+    hasher: DefaultHashBuilder,
     latest: Option<(Lane, usize)>,
     unpacked: Vec<Unpacked>,
     repacked: Buffer,
@@ -44,7 +48,7 @@ pub struct RunWriter<'s, 'a> {
 
 impl<'s, 'a> RunWriter<'s, 'a> {
     pub(super) fn new(sorter: &'s Sorter<'a>, memory: usize) -> Self {
-        let (lanes, indexes, unpacked, repacked) = Default::default();
+        let (lanes, indexes, hasher, unpacked, repacked) = Default::default();
         // Half is for buffers that have grown past what they hold.
         let memory = (memory / 2).min(1 << 30);
         Self {
@@ -55,6 +59,7 @@ impl<'s, 'a> RunWriter<'s, 'a> {
             used: 0,
             lanes,
             indexes,
+            hasher,
             latest: None,
             unpacked,
             repacked,
@@ -91,23 +96,39 @@ impl<'s, 'a> RunWriter<'s, 'a> {
         if self.wants_flush { self.flush() } else { Ok(()) }
     }
 
+    #[inline(always)]
     fn find(&mut self, lane: Lane) -> usize {
-        let next = self.indexes.len();
-        let index = *self.indexes.entry(lane).or_insert(next);
-        if index == next {
-            self.lanes.resize_with(self.lanes.len().max(next + 1), Pending::default);
-            let rows = std::mem::take(&mut self.lanes[index].rows);
-            self.lanes[index] = Pending { lane, rows, ..Pending::default() };
-            self.used += LANE_COST;
-        }
+        let known = self
+            .indexes
+            .find(self.hasher.hash_one(lane), |&index| self.lanes[index as usize].lane == lane);
+        let index = match known {
+            Some(&index) => index as usize,
+            None => self.add_lane(lane),
+        };
         self.latest = Some((lane, index));
+        index
+    }
+
+    #[cold]
+    fn add_lane(&mut self, lane: Lane) -> usize {
+        let index = self.indexes.len();
+        self.lanes.resize_with(self.lanes.len().max(index + 1), Pending::default);
+        let rows = std::mem::take(&mut self.lanes[index].rows);
+        self.lanes[index] = Pending { lane, rows, ..Pending::default() };
+        let hash = |&index: &u32| self.hasher.hash_one(self.lanes[index as usize].lane);
+        self.indexes.insert_unique(hash(&(index as u32)), index as u32, hash);
+        self.used += LANE_COST;
         index
     }
 
     /// Hands the rows so far to the sorter, as one run.
     #[cold]
     pub fn flush(&mut self) -> Result<()> {
-        let mut order: Vec<_> = self.indexes.drain().collect();
+        let mut order: Vec<_> = self
+            .indexes
+            .drain()
+            .map(|index| (self.lanes[index as usize].lane, index as usize))
+            .collect();
         if order.is_empty() {
             return Ok(());
         }

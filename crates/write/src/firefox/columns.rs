@@ -223,11 +223,12 @@ fn put_data(
         MarkKind::Overlap | MarkKind::Span | MarkKind::Instant => DataForm::EVENT,
         MarkKind::Log => DataForm::MESSAGE,
         MarkKind::Running(..) => DataForm::RUNNING,
-        MarkKind::Flow(id) | MarkKind::FlowEnd(id) => {
-            flow_ids.push(id);
-            if matches!(mark.kind, MarkKind::Flow(_)) { DataForm::FLOW } else { DataForm::FLOW_END }
-        }
+        MarkKind::Flow(_) => DataForm::FLOW,
+        MarkKind::FlowEnd(_) => DataForm::FLOW_END,
     };
+    if let MarkKind::Flow(id) | MarkKind::FlowEnd(id) = mark.kind {
+        flow_ids.push(id);
+    }
     if begin.len() + end.len() == 0 && !mark.incomplete && form != DataForm::RUNNING {
         return frame.put([form]);
     }
