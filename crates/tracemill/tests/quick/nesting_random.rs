@@ -181,10 +181,11 @@ fn check(case: &Case) {
 fn check_random(cases: u32, length: Range<usize>, gaps: Range<u64>, actions: &[(usize, Action)]) {
     let actions = Vec::from_iter(actions.iter().flat_map(|&(odds, action)| vec![action; odds]));
     let step = (select(&[0, 0, 0, 0, 0, 0, 1, 2][..]), gaps, select(actions), select(NAMES));
-    // Shrinking a long trace takes minutes.
-    let max_shrink_iters = if length.end > 1000 { 0 } else { 2000 };
+    // For a long trace, shrinking takes minutes, and the least budget makes a run of every few rows.
+    let (max_shrink_iters, least) =
+        if length.end > 1000 { (0, 256 << 10) } else { (2000, 4 << 10) };
     // A small budget allows only two workers, so some budgets are large.
-    let memory = select(&[4 << 10, 64 << 10, 1 << 20, 512 << 20][..]);
+    let memory = select(vec![least, 4 * least, 4 << 20, 512 << 20]);
     let strategy =
         (vec(step, length), vec((any::<u8>(), 0..CHUNK_BYTES), 1..6), 1..=4usize, memory).prop_map(
             |(steps, stretches, workers, memory)| Case { steps, stretches, workers, memory },
