@@ -14,6 +14,9 @@ use super::tables::Tables;
 /// The weight that marks a processor's idle thread.
 const IDLE_WEIGHT: i64 = i32::MIN as i64;
 
+/// The commonest kind of event in a system trace.
+const COMPLETE: u64 = 4;
+
 /// Space for lists, kept from record to record.
 #[derive(Clone, Default)]
 pub(super) struct Scratch {
@@ -69,18 +72,20 @@ pub(super) fn event(
     sink: &mut impl Sink,
 ) -> Decoded<()> {
     let string = |first| body.tables.string(header.bits(first, first + 15) as usize);
-    match (string(32), string(48)) {
-        // The usual case gets a copy of the code in which the kind of text is known.
-        (Some(category), Some(name)) => labelled_event(header, body, at, sink, |_| {
-            Ok((Text::Table(category), Text::Table(name)))
-        }),
-        _ => any_event(header, body, at, sink),
+    let (Some(category), Some(name)) = (string(32), string(48)) else {
+        return inline_event(header, body, at, sink);
+    };
+    // The usual cases get copies of the code in which the kinds of text and of event are known.
+    let label = |_: &mut Body<'_>| Ok((Text::Table(category), Text::Table(name)));
+    match header.bits(16, 19) {
+        COMPLETE => labelled_event(header, COMPLETE, body, at, sink, label),
+        kind => labelled_event(header, kind, body, at, sink, label),
     }
 }
 
 #[inline(never)]
-fn any_event(header: Header, body: Body<'_>, at: Offset, sink: &mut impl Sink) -> Decoded<()> {
-    labelled_event(header, body, at, sink, |body| {
+fn inline_event(header: Header, body: Body<'_>, at: Offset, sink: &mut impl Sink) -> Decoded<()> {
+    labelled_event(header, header.bits(16, 19), body, at, sink, |body| {
         Ok((body.text(header.bits(32, 47))?, body.text(header.bits(48, 63))?))
     })
 }
@@ -88,12 +93,12 @@ fn any_event(header: Header, body: Body<'_>, at: Offset, sink: &mut impl Sink) -
 #[inline(always)]
 fn labelled_event<'a>(
     header: Header,
+    kind: u64,
     mut body: Body<'a>,
     at: Offset,
     sink: &mut impl Sink,
     label: impl FnOnce(&mut Body<'a>) -> Decoded<(Text<'a>, Text<'a>)>,
 ) -> Decoded<()> {
-    let kind = header.bits(16, 19);
     if kind > 10 {
         return Err(Loss::UnknownRecord);
     }
@@ -113,7 +118,7 @@ fn labelled_event<'a>(
         1 => EventKind::Counter(body.word()?),
         2 => EventKind::Begin,
         3 => EventKind::End,
-        4 => EventKind::Complete(body.time()?),
+        COMPLETE => EventKind::Complete(body.time()?),
         5..=7 => EventKind::Async(phase(5), body.word()?),
         _ => EventKind::Flow(phase(8), body.word()?),
     };

@@ -13,9 +13,9 @@ use super::ids::{FIRST_STAND_IN, WideIds};
 use super::origin::{Origin, Timeline};
 use super::slice_ends::{RowPlace, SliceEnds, ThreadIndex};
 use super::snippets::SnippetId;
-use crate::json::{Clock, Numbers};
+use crate::json::{BigInts, Clock, Numbers};
 use crate::trace_event::scheduler::Packed;
-use crate::trace_event::{BigInts, ThreadText, begin_or_end, put_args, put_label, row_room};
+use crate::trace_event::{ThreadText, begin_or_end, put_args, put_label, row_room};
 
 /// The largest blob whose data becomes an argument: the size of the largest FIDL message.
 const LARGEST_BLOB: usize = 64 << 10;

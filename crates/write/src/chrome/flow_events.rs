@@ -5,7 +5,8 @@ use tracemill_engine::{Buffer, Result, pack};
 use tracemill_model::{Event, Fingerprint, Nanos, Offset, Phase};
 
 use super::snippets::{SnippetId, Snippets};
-use crate::trace_event::{BigInts, ThreadText, put_args, put_label, row_room};
+use crate::json::BigInts;
+use crate::trace_event::{ThreadText, put_args, put_label, row_room};
 
 /// Many short lanes sort faster than one long one.
 const LANE_BITS: u32 = 7;

@@ -8,15 +8,13 @@ use memchr::memmem;
 use parking_lot::Mutex;
 use tracemill_engine::Buffer;
 use tracemill_engine::stacks::Describer;
-use tracemill_model::{Arg, Fingerprint, Text, Value};
+use tracemill_model::{Arg, Fingerprint, Text};
 
-use crate::json::{Strings, longest};
-use crate::trace_event::{BigInts, put_args};
+use crate::json::{BigInts, Strings, longest, put_field};
 
 /// The viewer goes through all of a schema's fields for each marker, so it is shown this many.
 const MOST_KEYS: usize = 1000;
-/// The largest integer that JavaScript keeps exactly.
-const LARGEST_EXACT: u64 = 1 << 53;
+
 /// Keys that mean something to the viewer, to JavaScript or to our own schemas.
 const RESERVED: [&str; 9] = [
     "type",
@@ -127,26 +125,14 @@ impl Describer for ArgWriter<'_> {
 
     #[inline(never)]
     fn describe(&mut self, args: &[Arg<'_>], is_end: bool, out: &mut Buffer) {
-        for &Arg { mut name, mut value } in args {
-            let (key, digits);
+        for &Arg { mut name, value } in args {
+            let key;
             if !self.plain.contains(&name.fingerprint()) {
                 key = self.key_for(name);
                 name = Text::from(&*key);
             }
-            let inexact = match value {
-                Value::Int(value) if value.unsigned_abs() > LARGEST_EXACT => {
-                    Some(value.to_string())
-                }
-                Value::Uint(value) if value > LARGEST_EXACT => Some(value.to_string()),
-                _ => None,
-            };
-            if let Some(text) = inexact {
-                digits = text;
-                value = Value::Text(Text::from(&*digits));
-            }
-            out.put([if is_end { SEPARATOR } else { b',' }]);
-            put_args(out, "", &[Arg { name, value }], BigInts::Quoted, |_| true);
-            out.truncate(out.end() - 1);
+            let opening = [if is_end { SEPARATOR } else { b',' }, b'"'];
+            put_field(out, opening, 2, Arg { name, value }, BigInts::JavaScript);
         }
     }
 }

@@ -9,6 +9,7 @@ use tracemill_model::{Pid, Tid};
 use super::columns::{Column, Columns, Rows, TrackRows};
 use super::document::Profile;
 use super::plan::{Cells, Form, Plan, Reader};
+use crate::json::JS_EXACT;
 
 /// What one of the document's threads shows.
 #[derive(Clone, Copy, PartialEq)]
@@ -194,7 +195,7 @@ impl Layout {
 
 /// A number, as far as JavaScript keeps those exactly.
 fn tid_value(tid: Tid) -> serde_json::Value {
-    if tid.0 <= 1 << 53 { json!(tid) } else { json!(tid.to_string()) }
+    if tid.0 <= JS_EXACT { json!(tid) } else { json!(tid.to_string()) }
 }
 
 fn samples(

@@ -7,11 +7,9 @@ use tracemill_model::{
     Value,
 };
 
-use crate::json::{Clock, Numbers, Strings, put_base64};
+use crate::json::{BigInts, Clock, Numbers, Strings, put_base64};
 use crate::trace_event::scheduler::Packed;
-use crate::trace_event::{
-    BigInts, ThreadText, begin_or_end, put_args, put_label, put_thread, row_room,
-};
+use crate::trace_event::{ThreadText, begin_or_end, put_args, put_label, put_thread, row_room};
 
 /// A multiple of three, so that only the last piece of a blob is padded.
 const BLOB_PIECE: usize = 3 << 16;

@@ -1,10 +1,12 @@
 //! JSON values, written straight into a buffer.
 
+mod field;
 mod number;
 mod string;
 
 use tracemill_engine::Room;
 
+pub(crate) use field::{BigInts, JS_EXACT, put_field};
 pub(crate) use number::{Clock, Numbers};
 pub(crate) use string::{Strings, longest, put_base64};
 

@@ -3,7 +3,7 @@
 use tracemill_engine::{Buffer, Room};
 use tracemill_model::{Arg, EventKind, Text, Thread, Value};
 
-use crate::json::{Numbers, Snippet, Strings, longest, put_base64};
+use crate::json::{BigInts, Numbers, Snippet, Strings, longest, put_field};
 
 /// More than the keys, numbers and punctuation of any row take.
 const FIXED_PARTS: usize = 384;
@@ -60,15 +60,6 @@ pub(crate) fn put_thread(room: &mut Room<'_>, thread: Thread) {
     room.put_uint(thread.tid.0);
 }
 
-/// How to write integers above 2^63, which Perfetto reads as negative numbers.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum BigInts {
-    Bare,
-    Quoted,
-    /// With an exponent, for values that must be numbers.
-    Float,
-}
-
 /// Writes `key` and an object of the arguments that `wanted` accepts. `key` is all up to the brace.
 #[inline(always)]
 pub(crate) fn put_args(
@@ -80,59 +71,12 @@ pub(crate) fn put_args(
 ) {
     rows.put(key);
     let mut any = false;
-    for &Arg { name, value } in args {
-        if !wanted(value) {
+    for &arg in args {
+        if !wanted(arg.value) {
             continue;
         }
-        let value_len = match value {
-            Value::Text(text) => longest(text),
-            Value::Bytes(bytes) => 2 * bytes.len(),
-            _ => 0,
-        };
-        let mut room = rows.room(48 + longest(name) + value_len);
-        room.put_prefix(if any { b",\"" } else { b"\" " }, 1 + usize::from(any));
-        room.put_text(name);
-        room.put("\":");
-        put_value(&mut room, value, big);
+        put_field(rows, if any { *b",\"" } else { *b"\" " }, 1 + usize::from(any), arg, big);
         any = true;
     }
     rows.put("}");
-}
-
-#[inline(always)]
-fn put_value(room: &mut Room<'_>, value: Value<'_>, big: BigInts) {
-    match value {
-        Value::Null => return room.put("null"),
-        Value::Bool(value) => {
-            return room
-                .put_prefix(if value { b"true " } else { b"false" }, 5 - usize::from(value));
-        }
-        Value::Int(value) => return room.put_int(value),
-        Value::Float(value) => return room.put_float(value),
-        Value::Uint(value) if big == BigInts::Bare || value <= i64::MAX as u64 => {
-            return room.put_uint(value);
-        }
-        Value::Uint(value) if big == BigInts::Float => return room.put_float(value as f64),
-        Value::Uint(value) => {
-            room.put("\"");
-            room.put_uint(value);
-        }
-        Value::Text(text) => {
-            room.put("\"");
-            room.put_text(text);
-        }
-        Value::Pointer(address) => {
-            room.put("\"0x");
-            room.put_hex(address);
-        }
-        Value::Koid(koid) => {
-            room.put("\"#");
-            room.put_uint(koid);
-        }
-        Value::Bytes(bytes) => {
-            room.put("\"");
-            put_base64(room, bytes);
-        }
-    }
-    room.put("\"");
 }
