@@ -62,8 +62,14 @@ fn draw(context: &Context, mut tree: CallTree, output: &mut Output) -> Result<()
     options.count_name = if tree.unit == Unit::Nanos { "ns" } else { "samples" }.into();
     // Otherwise the colours are random.
     options.deterministic = true;
+    options.title = "Call tree of all threads".into();
+    options.text_truncate_direction = flamegraph::TextTruncateDirection::Right;
+    // Sorted as text, `draw2` would come between `draw` and `draw;child` and split that box. This
+    // mode keeps the lines' order, backwards.
+    options.flame_chart = true;
+    let lines = String::from_utf8_lossy(&lines);
     let mut picture = Vec::new();
-    flamegraph::from_reader(&mut options, &lines[..], &mut picture)
+    flamegraph::from_lines(&mut options, lines.lines().rev(), &mut picture)
         .map_err(|cause| output.refusal(cause.to_string()))?;
     output.write(picture)
 }

@@ -9,6 +9,8 @@ mod merge;
 mod row;
 mod run_writer;
 
+use std::collections::VecDeque;
+
 use parking_lot::Mutex;
 
 pub use merge::Merge;
@@ -41,15 +43,14 @@ impl<'a> Sorter<'a> {
     /// Leaves no more runs than a merge can read in `memory` bytes. All writers must be flushed.
     pub fn finish(self, memory: usize) -> Result<Runs<'a>> {
         let most_runs = (memory / (FRAME + FRAME / 4)).max(2);
-        let mut runs = self.runs.into_inner();
+        let mut runs = VecDeque::from(self.runs.into_inner());
         while runs.len() > most_runs {
-            // Merging no more than needed, smallest first, keeps the extra pass short.
-            runs.sort_by_key(Tape::size);
+            // Merging no more than needed, and longer runs last, keeps the extra passes short.
             let count = (runs.len() - most_runs + 1).min(most_runs);
-            let merged = Merge::new(&runs[..count])?.into_run(self.spill)?;
-            runs.splice(..count, [merged]);
+            let group: Vec<_> = runs.drain(..count).collect();
+            runs.push_back(Merge::new(&group)?.into_run(self.spill)?);
         }
-        Ok(Runs(runs))
+        Ok(Runs(runs.into()))
     }
 }
 

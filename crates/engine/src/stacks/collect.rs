@@ -62,12 +62,11 @@ pub(super) struct Totals {
     pub(super) span: Span,
     /// Of each thread's events other than slices.
     pub(super) threads: HashMap<Thread, Span>,
-    pub(super) first_sample: Option<Offset>,
 }
 
 impl Default for Totals {
     fn default() -> Self {
-        Self { span: Span::NONE, threads: HashMap::default(), first_sample: None }
+        Self { span: Span::NONE, threads: HashMap::default() }
     }
 }
 
@@ -114,7 +113,7 @@ impl<D: Describer> Collector for Gatherer<'_, '_, D> {
             Record::Log(log) => self.log(at, log, out),
             Record::Sample(sample) => {
                 self.note(sample.thread, sample.time);
-                self.totals.first_sample.get_or_insert(at);
+
                 self.sampled.add(at, sample, &mut self.frames, &mut self.sorter)
             }
             Record::Switch(switch) if D::TIMELINE => self.switch(at, switch),
@@ -153,7 +152,7 @@ impl<D: Describer> Collector for Gatherer<'_, '_, D> {
     fn finish(&mut self) -> Result<()> {
         let mut totals = self.shared.totals.lock();
         totals.span.cover(self.totals.span);
-        totals.first_sample = totals.first_sample.into_iter().chain(self.totals.first_sample).min();
+
         for (thread, span) in self.totals.threads.drain() {
             totals.threads.entry(thread).or_insert(span).cover(span);
         }
@@ -194,6 +193,7 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
     #[inline(always)]
     fn push(
         &mut self,
+        at: Offset,
         lane: LaneOf,
         key: Key,
         kind: Kind,
@@ -207,7 +207,7 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
         } else {
             (Text::EMPTY, name.fingerprint())
         };
-        let frame = self.frames.number(label_key, move || RawFrame::Label {
+        let frame = self.frames.number(label_key, at, move || RawFrame::Label {
             name: name.as_str().into(),
             category: category.as_str().into(),
         });
@@ -239,7 +239,7 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
             }
             _ => return self.other_event(at, event, Kind::Instant, out),
         };
-        self.push(LaneOf::Thread(event.thread), key, kind, 0, event)
+        self.push(at, LaneOf::Thread(event.thread), key, kind, 0, event)
     }
 
     #[inline(never)]
@@ -268,7 +268,7 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
             }
             _ => on_thread(instant, 0),
         };
-        self.push(lane, key, kind, value, event)
+        self.push(at, lane, key, kind, value, event)
     }
 
     fn log(
@@ -303,6 +303,7 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
             };
             let series = self.series.number(
                 Fingerprint::of(&(pid, id, label, arg.name.fingerprint())),
+                at,
                 || {
                     let [name, key, category] =
                         [event.name, arg.name, event.category].map(|text| text.as_str().into());

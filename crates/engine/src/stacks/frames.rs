@@ -6,7 +6,7 @@ use std::hash::Hash;
 
 use hashbrown::{HashMap, HashTable};
 use parking_lot::Mutex;
-use tracemill_model::{Fingerprint, Pid};
+use tracemill_model::{Fingerprint, Offset, Pid};
 
 /// Entries that a worker remembers before it starts afresh.
 const MOST_CACHED: usize = 100_000;
@@ -40,7 +40,14 @@ pub struct Series {
 }
 
 /// Numbers distinct values, for all workers.
-pub(super) struct Interner<T>(Mutex<HashMap<T, u32>>);
+pub(super) struct Interner<T>(Mutex<HashMap<T, Sighting>>);
+
+/// A value's number, and where it first stands in the input.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Sighting {
+    pub(super) number: u32,
+    pub(super) first: Offset,
+}
 
 impl<T> Default for Interner<T> {
     fn default() -> Self {
@@ -54,7 +61,7 @@ impl<T: Hash + Ord> Interner<T> {
     }
 
     /// The values in their own order, each with its number.
-    pub(super) fn into_sorted(self) -> Vec<(T, u32)> {
+    pub(super) fn into_sorted(self) -> Vec<(T, Sighting)> {
         let mut values: Vec<_> = self.0.into_inner().into_iter().collect();
         values.sort_unstable();
         values
@@ -70,19 +77,21 @@ pub(super) struct Cached<'a, T> {
 impl<T: Hash + Eq> Cached<'_, T> {
     /// The number of the value that `key` stands for and `make` builds.
     #[inline(always)]
-    pub(super) fn number(&mut self, key: Fingerprint, make: impl FnOnce() -> T) -> u32 {
+    pub(super) fn number(&mut self, key: Fingerprint, at: Offset, make: impl FnOnce() -> T) -> u32 {
         match self.known.find(key.0, |entry| entry.0 == key) {
             Some(&(_, number)) => number,
-            None => self.add(key, make()),
+            None => self.add(key, at, make()),
         }
     }
 
     #[cold]
-    fn add(&mut self, key: Fingerprint, value: T) -> u32 {
+    fn add(&mut self, key: Fingerprint, at: Offset, value: T) -> u32 {
         let number = {
             let mut shared = self.shared.0.lock();
             let next = shared.len() as u32;
-            *shared.entry(value).or_insert(next)
+            let known = shared.entry(value).or_insert(Sighting { number: next, first: at });
+            known.first = known.first.min(at);
+            known.number
         };
         if self.known.len() == MOST_CACHED {
             self.known.clear();

@@ -1,6 +1,6 @@
 //! The two passes, end to end.
 
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
@@ -8,7 +8,7 @@ use tracemill_model::{Losses, Nanos, Thread, Unit};
 
 use super::collect::{Facts, Gatherer, Shared, Span};
 use super::modules::Memory;
-use super::ordering::{Segments, Strays, find_strays};
+use super::ordering::{Hindsight, Segments};
 use super::{
     CallTree, Describer, FrameId, Segment, Series, StackId, StackTable, StacksOnly, Symbols,
 };
@@ -67,8 +67,8 @@ pub fn gather<'a, D: Describer>(
     })?;
 
     let (totals, mut losses) = (shared.totals.into_inner(), Losses::default());
-    let lost = |loss| losses.add(loss, totals.first_sample.unwrap_or_default());
-    let (symbols, frames) = Symbols::resolve(shared.frames.into_sorted(), &memory, lost);
+
+    let (symbols, frames) = Symbols::resolve(shared.frames.into_sorted(), &memory, &mut losses);
     context.report(&losses);
     let (mut sampled, mut sampled_ids) = (StackTable::default(), Vec::new());
     sampled.absorb(&shared.samples.into_inner(), |raw| frames[raw.0 as usize], &mut sampled_ids);
@@ -76,7 +76,10 @@ pub fn gather<'a, D: Describer>(
 
     let (series, numbers): (Vec<_>, Vec<_>) = shared.series.into_sorted().into_iter().unzip();
     let mut series_indexes = vec![0; series.len()];
-    numbers.iter().enumerate().for_each(|(index, &number)| series_indexes[number as usize] = index);
+    numbers
+        .iter()
+        .enumerate()
+        .for_each(|(index, seen)| series_indexes[seen.number as usize] = index);
     let Span(start, end) = totals.span;
     Ok(Gathered {
         symbols,
@@ -130,11 +133,11 @@ impl Gathered<'_> {
         new_state: impl Fn() -> S,
         append: impl Fn(&mut S, &mut P, &[StackId]) -> Result<()> + Sync,
     ) -> Result<(Nested, S)> {
-        // An end with no begin adds a caller to all that came before it. Most traces have none,
-        // so they are only looked for, and the pass started over, once one has turned up.
-        let mut strays = Strays::default();
+        // A few rare events, such as an end with no begin, change stacks long since weighed. Rather
+        // than have every trace pay for that, the pass starts over when one turns up.
+        let mut hindsight = Hindsight::default();
         loop {
-            let mut segments = Segments::<TIMELINE>::new(self, &strays)?;
+            let mut segments = Segments::<TIMELINE>::new(self, hindsight)?;
             let (mut state, mut ids) = (new_state(), Vec::new());
             let mut nested =
                 Nested { slices: StackTable::default(), samples: self.sampled.sealed_copy() };
@@ -168,13 +171,14 @@ impl Gathered<'_> {
                     append(&mut state, &mut piece.rendered, &ids)
                 },
             )?;
-            if !segments.met_stray() {
-                context.report(segments.losses());
-                nested.slices.seal();
-                return Ok((nested, state));
+            match segments.conclude()? {
+                ControlFlow::Continue(learned) => hindsight = learned,
+                ControlFlow::Break(losses) => {
+                    context.report(&losses);
+                    nested.slices.seal();
+                    return Ok((nested, state));
+                }
             }
-            drop((segments, nested, state));
-            strays = find_strays(self)?;
         }
     }
 }

@@ -4,6 +4,8 @@
 //! another, the other goes on with the remaining callers. So every slice's total is its own length,
 //! and self times add up to the time that the thread spent in any slice.
 
+use std::collections::BTreeMap;
+
 use tracemill_model::{Loss, Losses, Nanos, Offset};
 
 use super::segment::{Action, Step};
@@ -40,8 +42,13 @@ struct Begin {
     at: Option<Offset>,
     /// Where its arguments start.
     args: usize,
-    overlaps: bool,
+    /// It partly overlaps another slice if it lasts beyond this time.
+    nests_until: Nanos,
 }
+
+/// The ends of begins that proved to be children of a complete event with their start, too late for
+/// that to be put right. By start, and by index among the open begins.
+pub(super) type LateEnds = BTreeMap<(Nanos, usize), Nanos>;
 
 /// An event of a slice.
 #[derive(Clone, Copy)]
@@ -59,6 +66,10 @@ pub(super) struct Nester<const TIMELINE: bool> {
     args: Vec<u8>,
     /// Until this time a begin may turn out to be the child of a complete event with its start.
     undecided_until: Option<Nanos>,
+    /// The steps of this segment at which a begin, by its index, went on after a slice beneath it.
+    moves: Vec<(u32, u32)>,
+    /// Those that an earlier pass found on this thread, and those found now.
+    pub(super) late_ends: LateEnds,
     pub(super) losses: Losses,
 }
 
@@ -69,13 +80,15 @@ impl<const TIMELINE: bool> Nester<TIMELINE> {
 
     /// Whether a later end may still reorder steps of the current segment.
     pub(super) fn is_undecided(&self, now: Nanos) -> bool {
-        self.undecided_until.is_some_and(|until| now < until)
+        self.undecided_until.is_some_and(|until| now <= until)
+            || self.begins.last().is_some_and(|begin| begin.start == now)
     }
 
     /// Starts a new segment with the slices that are under way at `now`, the time of the last step.
     pub(super) fn resume(&mut self, now: Nanos, segment: &mut Segment) {
         // It does nothing but set the time, for a gap that spans the cut.
         segment.steps.push(Step { time: now, frame: FrameId(0), action: Action::Pop });
+        self.moves.clear();
         for slice in &mut self.active {
             slice.step = NONE;
             segment.steps.push(Step { time: now, frame: slice.frame, action: Action::Resume });
@@ -99,7 +112,14 @@ impl<const TIMELINE: bool> Nester<TIMELINE> {
     #[inline(always)]
     fn open(&mut self, start: Nanos, frame: FrameId, at: Option<Offset>, segment: &mut Segment) {
         let (begin, depth) = (self.begins.len() as u32, self.active.len() as u32);
-        self.begins.push(Begin { frame, depth, start, at, args: self.args.len(), overlaps: false });
+        self.begins.push(Begin {
+            frame,
+            depth,
+            start,
+            at,
+            args: self.args.len(),
+            nests_until: Nanos::MAX,
+        });
         let slice = Active {
             frame,
             begin,
@@ -118,9 +138,7 @@ impl<const TIMELINE: bool> Nester<TIMELINE> {
         self.expire(start, true, segment);
         let overlaps = end > self.soonest();
         self.losses.add_many(Loss::PartialOverlap, overlaps.into(), at);
-        if self.begins.last().is_some_and(|begin| begin.start == start) {
-            self.undecided_until = self.undecided_until.max(Some(end));
-        }
+        let tied = self.begins.last().is_some_and(|begin| begin.start == start);
         let slice = Active {
             frame,
             begin: NONE,
@@ -131,6 +149,9 @@ impl<const TIMELINE: bool> Nester<TIMELINE> {
         };
         self.active.push(slice);
         segment.steps.push(Step { time: start, frame, action: Action::Push });
+        if tied {
+            self.note_tie(start, end, segment);
+        }
         if TIMELINE {
             segment.mark(
                 if overlaps { MarkKind::Overlap } else { MarkKind::Slice },
@@ -140,6 +161,31 @@ impl<const TIMELINE: bool> Nester<TIMELINE> {
                 [args, &[]],
             );
         }
+    }
+
+    /// The complete event on top starts with an open begin. If that is known to end first, the
+    /// event goes beneath it now. Otherwise its end will tell.
+    #[cold]
+    fn note_tie(&mut self, start: Nanos, end: Nanos, segment: &mut Segment) {
+        self.undecided_until = self.undecided_until.max(Some(end));
+        let mut tied = self.late_ends.range((start, 0)..(start, self.begins.len()));
+        let Some((&(_, index), _)) = tied.find(|&(_, &begin_end)| begin_end < end) else { return };
+        let depth = self.begins[index].depth as usize;
+        let Some(&Active { step, .. }) = self.active.get(depth).filter(|begin| begin.step != NONE)
+        else {
+            return;
+        };
+        segment.steps[step as usize..].rotate_right(1);
+        self.active[depth..].rotate_right(1);
+        self.active[depth].step = step;
+        let soonest = self.active[..depth].last().map_or(end, |below| below.soonest.min(end));
+        self.active[depth].soonest = soonest;
+        for child in &mut self.active[depth + 1..] {
+            (child.step, child.soonest) = (child.step + 1, child.soonest.min(end));
+        }
+        self.begins[index..]
+            .iter_mut()
+            .for_each(|begin| begin.depth = begin.depth.saturating_add(1));
     }
 
     /// Closes the innermost begin, or returns false if there is none.
@@ -163,8 +209,10 @@ impl<const TIMELINE: bool> Nester<TIMELINE> {
         }
         let begin = self.begins[index];
         self.begins.truncate(index);
+        let overlaps = time > begin.nests_until;
+        self.losses.add_many(Loss::PartialOverlap, overlaps.into(), begin.at.unwrap_or_default());
         if TIMELINE {
-            let kind = if begin.overlaps { MarkKind::Overlap } else { MarkKind::Slice };
+            let kind = if overlaps { MarkKind::Overlap } else { MarkKind::Slice };
             segment.mark(
                 kind,
                 begin.frame,
@@ -190,6 +238,7 @@ impl<const TIMELINE: bool> Nester<TIMELINE> {
             self.pop(last, segment);
         }
         self.undecided_until = None;
+        self.moves.clear();
     }
 
     #[inline(always)]
@@ -225,7 +274,9 @@ impl<const TIMELINE: bool> Nester<TIMELINE> {
             .rposition(|slice| slice.end == end)
             .expect("some slice has the soonest end");
         for above in depth + 1..self.active.len() {
-            self.note_overlap(self.active[above].begin);
+            if let Some(begin) = self.begins.get_mut(self.active[above].begin as usize) {
+                begin.nests_until = begin.nests_until.min(end);
+            }
         }
         self.remove(depth, end, segment);
     }
@@ -244,6 +295,9 @@ impl<const TIMELINE: bool> Nester<TIMELINE> {
         }
         let (&mut closing, above) =
             self.active[depth..].split_first_mut().expect("the begin is active");
+        if closing.step == NONE && above.first().is_some_and(|slice| slice.start == closing.start) {
+            self.late_ends.insert((closing.start, index), time);
+        }
         let same_start = above.iter().take_while(|slice| {
             closing.step != NONE && slice.step != NONE && slice.start == closing.start
         });
@@ -255,19 +309,16 @@ impl<const TIMELINE: bool> Nester<TIMELINE> {
             (closing.step..)
                 .zip(&mut above[..parents])
                 .for_each(|(step, parent)| parent.step = step);
+            let moves = self.moves.iter().rev().take_while(|&&(_, step)| step > closing.step);
+            for &(_, step) in moves.filter(|&&(begin, _)| begin == closing.begin) {
+                segment.steps[step as usize..][..=parents].rotate_left(1);
+            }
             self.active[depth..=depth + parents].rotate_left(1);
         }
         if depth + parents + 1 < self.active.len() {
-            self.note_overlap(closing.begin);
+            self.begins[index].nests_until = Nanos::MIN;
         }
         self.remove(depth + parents, time, segment);
-    }
-
-    fn note_overlap(&mut self, begin: u32) {
-        if let Some(begin) = self.begins.get_mut(begin as usize).filter(|begin| !begin.overlaps) {
-            begin.overlaps = true;
-            self.losses.add(Loss::PartialOverlap, begin.at.unwrap_or_default());
-        }
     }
 
     /// Ends the slice at `depth`. Those above it go on without it.
@@ -285,11 +336,10 @@ impl<const TIMELINE: bool> Nester<TIMELINE> {
                 begin.depth = if kept { self.active.len() as u32 } else { NONE };
             }
             if kept {
-                self.active.push(Active {
-                    soonest: self.soonest().min(slice.end),
-                    step: NONE,
-                    ..slice
-                });
+                if slice.begin != NONE {
+                    self.moves.push((slice.begin, segment.steps.len() as u32));
+                }
+                self.active.push(Active { soonest: self.soonest().min(slice.end), ..slice });
                 segment.steps.push(Step { time, frame: slice.frame, action: Action::Resume });
             } else {
                 let first = self.losses.first(Loss::PartialOverlap);

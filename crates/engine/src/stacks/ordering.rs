@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use tracemill_model::{Cpu, Loss, Losses, Nanos, Offset, Pid, Thread, ThreadState};
 
 use super::collect::Span;
-use super::nesting::{Edge, Nester};
+use super::nesting::{Edge, LateEnds, Nester};
 use super::rows::{self, Kind, LaneOf};
 use super::{FrameId, Gathered, MarkKind, Point, Segment, StackId, Track, Weighted};
 use crate::Result;
@@ -21,12 +21,17 @@ const BYTES_A_ROW: usize = 32;
 /// How far down an async end looks for a begin of its name.
 const MOST_SEARCHED: usize = 256;
 
-/// For each thread, the ends that have no begin, in time order.
-pub(super) type Strays = HashMap<Lane, Vec<FrameId>>;
+/// What a pass learns too late to use, by thread. The pass is then made again.
+#[derive(Default)]
+pub(super) struct Hindsight {
+    /// The ends that have no begin, in time order.
+    strays: HashMap<Lane, Vec<FrameId>>,
+    late_ends: HashMap<Lane, LateEnds>,
+}
 
 /// Finds the ends that have no begin.
-pub(super) fn find_strays(gathered: &Gathered<'_>) -> Result<Strays> {
-    let (mut strays, mut current, mut depth) = (Strays::default(), None, 0u64);
+fn find_strays(gathered: &Gathered<'_>) -> Result<HashMap<Lane, Vec<FrameId>>> {
+    let (mut strays, mut current, mut depth) = (HashMap::<_, Vec<_>>::default(), None, 0u64);
     gathered.runs.merge()?.read(|lane, row| {
         if current.replace(lane) != Some(lane) {
             depth = 0;
@@ -52,10 +57,11 @@ pub(super) struct Segments<'g, const TIMELINE: bool> {
 }
 
 impl<'g, const TIMELINE: bool> Segments<'g, TIMELINE> {
-    pub(super) fn new(gathered: &'g Gathered<'g>, strays: &'g Strays) -> Result<Self> {
+    pub(super) fn new(gathered: &'g Gathered<'g>, hindsight: Hindsight) -> Result<Self> {
         let lanes = Lanes {
             gathered,
-            strays,
+            hindsight,
+            learned: false,
             lane: None,
             of: LaneOf::Counter(0),
             track: Track::Counter(0),
@@ -101,17 +107,21 @@ impl<'g, const TIMELINE: bool> Segments<'g, TIMELINE> {
         Ok(!lanes.met_stray)
     }
 
-    /// Whether it stopped at an end whose missing begin it had not been told of.
-    pub(super) fn met_stray(&self) -> bool {
-        self.lanes.met_stray
+    /// Returns the losses if this pass was right, and otherwise what the next must know.
+    pub(super) fn conclude(self) -> Result<ControlFlow<Losses, Hindsight>> {
+        let Lanes { gathered, hindsight, met_stray, learned, nester, .. } = self.lanes;
+        Ok(match (met_stray, learned) {
+            (true, _) => ControlFlow::Continue(Hindsight {
+                strays: find_strays(gathered)?,
+                ..Hindsight::default()
+            }),
+            (false, true) => ControlFlow::Continue(hindsight),
+            (false, false) => ControlFlow::Break(nester.losses),
+        })
     }
 
     pub(super) fn progress(&self) -> (u64, u64) {
         self.merge.progress()
-    }
-
-    pub(super) fn losses(&self) -> &Losses {
-        &self.lanes.nester.losses
     }
 }
 
@@ -126,7 +136,9 @@ struct OpenSpan {
 /// The state of the lane being read.
 struct Lanes<'g, const TIMELINE: bool> {
     gathered: &'g Gathered<'g>,
-    strays: &'g Strays,
+    hindsight: Hindsight,
+    /// Whether `hindsight` has gained anything in this pass.
+    learned: bool,
     lane: Option<Lane>,
     of: LaneOf,
     track: Track,
@@ -286,8 +298,10 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
         self.of = LaneOf::from(lane);
         self.track = match (self.of, previous) {
             (LaneOf::Thread(thread), _) => {
+                self.nester.late_ends =
+                    self.hindsight.late_ends.get(&lane).cloned().unwrap_or_default();
                 let start = self.span_of(thread).0.min(rows::word_time(first_word));
-                for &frame in self.strays.get(&lane).into_iter().flatten().rev() {
+                for &frame in self.hindsight.strays.get(&lane).into_iter().flatten().rev() {
                     self.nester.begin_missing(start, frame, segment);
                 }
                 Track::Thread(thread)
@@ -310,9 +324,7 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
     }
 
     fn finish_lane(&mut self, segment: &mut Segment) {
-        if self.lane.is_none() {
-            return;
-        }
+        let Some(lane) = self.lane else { return };
         match self.of {
             LaneOf::Thread(thread) => {
                 self.nester.finish(self.now.max(self.span_of(thread).1), segment)
@@ -320,6 +332,11 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
             LaneOf::Scheduler(_) => self.stop_running(self.gathered.span.end, None, segment),
             LaneOf::Async(_) => self.close_spans(segment),
             LaneOf::Counter(_) => self.counter = 0.0,
+        }
+        let late_ends = std::mem::take(&mut self.nester.late_ends);
+        if late_ends.len() > self.hindsight.late_ends.get(&lane).map_or(0, LateEnds::len) {
+            self.hindsight.late_ends.insert(lane, late_ends);
+            self.learned = true;
         }
         self.last_step = None;
         segment.close_part(self.track, true);

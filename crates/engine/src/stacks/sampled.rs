@@ -52,13 +52,16 @@ impl<'a> Sampled<'a> {
         }
         let mut path = Path::EMPTY;
         for &address in addresses.iter().rev() {
-            let frame = frames
-                .number(Fingerprint::of(&(pid, address)), || RawFrame::Address { pid, address });
+            let frame = frames.number(Fingerprint::of(&(pid, address)), at, || RawFrame::Address {
+                pid,
+                address,
+            });
             path = self.fresh.child(path, FrameId(frame));
         }
         if addresses.is_empty() {
             let no_stack = || RawFrame::Label { name: "(no stack)".into(), category: "".into() };
-            path = self.fresh.child(path, FrameId(frames.number(Fingerprint::of(&()), no_stack)));
+            path =
+                self.fresh.child(path, FrameId(frames.number(Fingerprint::of(&()), at, no_stack)));
         }
         self.waiting.push(Waiting { thread, time, at, key, stack: path.id });
         Ok(())

@@ -3,9 +3,9 @@
 use std::hash::Hash;
 
 use hashbrown::HashMap;
-use tracemill_model::Loss;
+use tracemill_model::{Loss, Losses};
 
-use super::frames::RawFrame;
+use super::frames::{RawFrame, Sighting};
 use super::modules::Memory;
 
 /// An index into [`Symbols::frames`].
@@ -91,15 +91,15 @@ impl<T: Hash + Eq> Numbering<T> {
 impl Symbols {
     /// Resolves `raw`, which is sorted, and returns with it the frame for each raw number.
     pub(super) fn resolve(
-        raw: Vec<(RawFrame, u32)>,
+        raw: Vec<(RawFrame, Sighting)>,
         memory: &Memory,
-        mut lost: impl FnMut(Loss),
+        losses: &mut Losses,
     ) -> (Self, Vec<FrameId>) {
         let (mut frames, mut functions) = (Numbering::new(), Numbering::new());
         let (mut categories, mut libraries) = (Numbering::new(), Numbering::new());
         categories.number(Box::<str>::default());
         let mut ids = vec![FrameId(0); raw.len()];
-        for (frame, number) in raw {
+        for (frame, Sighting { number, first }) in raw {
             let (function, category, address) = match frame {
                 RawFrame::Label { name, category } => {
                     (Function { name, ..Function::default() }, categories.number(category), None)
@@ -118,7 +118,7 @@ impl Symbols {
                         )
                     }
                     None => {
-                        lost(Loss::UnmappedAddress);
+                        losses.add(Loss::UnmappedAddress, first);
                         (
                             Function {
                                 name: format!("{address:#x}").into(),

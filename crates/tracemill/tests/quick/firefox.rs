@@ -65,8 +65,8 @@ fn an_argument_that_the_viewer_will_not_show_is_reported() {
     }
     let outcome = convert(trace.as_bytes(), "firefox").exits(0);
     let schemas = outcome.json()["meta"]["markerSchema"].to_string();
-    let shown = schemas.contains("key 999");
-    assert!(shown || !outcome.stderr.is_empty(), "the last key is hidden without a word");
+    assert!(schemas.contains("key 998") && !schemas.contains("key 999"));
+    outcome.says("over 1000 argument names");
 }
 
 #[test]

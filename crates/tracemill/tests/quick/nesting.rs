@@ -102,6 +102,14 @@ fn the_longer_is_the_parent_wherever_a_segment_ends() {
 fn the_longer_is_the_parent_however_much_the_shorter_holds() {
     let events = format!("B0:pair {} E4 X0-9:x", "X1-1:filler ".repeat(300_000));
     assert_eq!(convert(&trace_of(&events), "folded").exits(0).text(), "x 5\nx;pair 4\n");
+
+    let filler = "X1-1:filler ".repeat(300_000);
+    let events = format!("B0:a B0:b X0-2:c {filler} E4 X0-6:x X0-7:y E8 X0-9:z");
+    assert_folds(
+        &events,
+        &["z 1", "z;a 1", "z;a;y 1", "z;a;y;x 2", "z;a;y;x;b 2", "z;a;y;x;b;c 2"],
+    )
+    .says_nothing();
 }
 
 #[test]

@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use hashbrown::HashSet;
 use memchr::memmem;
 use parking_lot::Mutex;
-use tracemill_engine::Buffer;
 use tracemill_engine::stacks::Describer;
+use tracemill_engine::{Buffer, Context};
 use tracemill_model::{Arg, Fingerprint, Text};
 
 use crate::json::{BigInts, Strings, longest, put_field};
@@ -32,22 +33,30 @@ const SEPARATOR: u8 = b'\n';
 
 /// The keys in use, as they stand inside JSON strings. The viewer shows only those in the schema.
 #[derive(Default)]
-pub(super) struct ArgKeys(Mutex<BTreeSet<Vec<u8>>>);
+pub(super) struct ArgKeys {
+    keys: Mutex<BTreeSet<Vec<u8>>>,
+    overflowed: AtomicBool,
+}
 
 impl ArgKeys {
     fn add(&self, key: &[u8]) {
-        let mut keys = self.0.lock();
+        let mut keys = self.keys.lock();
         if !keys.contains(key) {
             keys.insert(key.into());
         }
         // Which are kept must not depend on the order in which they came.
         if keys.len() > MOST_KEYS {
             keys.pop_last();
+            self.overflowed.store(true, Relaxed);
         }
     }
 
-    pub(super) fn sorted(&self) -> Vec<String> {
-        self.0.lock().iter().map(|key| String::from_utf8_lossy(key).into()).collect()
+    /// The keys for the schemas.
+    pub(super) fn sorted(&self, context: &Context) -> Vec<String> {
+        if self.overflowed.load(Relaxed) {
+            context.advise(format!("the trace has over {MOST_KEYS} argument names; all are in the file, but the viewer shows only the first {MOST_KEYS} in alphabetical order. --to chrome shows all"));
+        }
+        self.keys.lock().iter().map(|key| String::from_utf8_lossy(key).into()).collect()
     }
 
     /// Appends the fields of a slice's end. One that its begin has too, with another value, is renamed.

@@ -61,7 +61,7 @@ fn finish(
     gathered.discard_rows();
     columns.finish()?;
 
-    let profile = Profile::new(&gathered, &stacks, &columns, keys.sorted());
+    let profile = Profile::new(&gathered, &stacks, &columns, keys.sorted(context));
     match container {
         Container::Json => render::run(context, &profile, container, |text: &mut Rendered| {
             output.write(&*text.bytes)
