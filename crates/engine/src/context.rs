@@ -26,6 +26,11 @@ impl Resources {
     /// What one worker needs, with its queued results and its share of output compression.
     const WORKER_MEMORY: usize = 20 << 20;
 
+    /// The part of the budget that is left for data that waits, and for tables.
+    pub fn spare_memory(&self) -> usize {
+        self.memory.saturating_sub(Self::BASE_MEMORY + self.workers() * Self::WORKER_MEMORY / 2)
+    }
+
     /// The number of workers that the memory budget allows.
     pub fn workers(&self) -> usize {
         let affordable = self.memory.saturating_sub(Self::BASE_MEMORY) / Self::WORKER_MEMORY;

@@ -172,6 +172,10 @@ impl Tape<'_> {
     /// Appends a frame, unless it is empty.
     pub fn push(&mut self, frame: &[u8]) -> Result<()> {
         if !frame.is_empty() {
+            if self.size >= PART as u64 / 32 {
+                // At once, since growing by steps would copy it over and over.
+                self.open.reserve((PART + PART / 8).saturating_sub(self.open.len()));
+            }
             put_frame(&mut self.open, frame, frame.len());
             self.size += frame.len() as u64;
         }

@@ -100,6 +100,10 @@ catalogue! {
         "a slice has no end; it was marked incomplete and lasts to its thread's last event", None;
     UnpairedSpan, "unpaired_span", Note,
         "an async span lacks a begin or an end; it was marked incomplete and reaches the trace's edge", None;
+    UnpairedSwitch, "unpaired_switch", Note,
+        "a thread leaves a processor that it was not seen to enter, so that run has no marker", None;
+    ArgumentsDetached, "arguments_detached", Note,
+        "open slices hold over 4 MiB of arguments, so a begin's got a marker of their own", None;
     PartialOverlap, "partial_overlap", Note,
         "a slice partly overlaps another of its thread; both keep their length", None;
     OverlapClipped, "overlap_clipped", Warning,

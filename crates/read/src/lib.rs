@@ -91,7 +91,7 @@ impl OpenTrace {
                 let known: Vec<_> = InputFormat::ALL.iter().map(|format| format.name()).collect();
                 Err(input.unusable(format!(
                     "unknown format: what is at byte 0 starts none of {}. If this is a Fuchsia trace \
-                     without its magic record, read it with `tracemill convert --from fxt`",
+                     without its magic record, read it with tracemill's --from fxt",
                     known.join(", ")
                 )))
             }

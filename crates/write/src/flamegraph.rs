@@ -4,58 +4,83 @@ use inferno::flamegraph::{self, Options};
 use tracemill_engine::output::Output;
 use tracemill_engine::stacks::{CallTree, StackId, call_tree};
 use tracemill_engine::{Context, Result, Trace};
-use tracemill_model::Unit;
+use tracemill_model::{Severity, Unit};
 
 use crate::folded::fold;
 
-/// Frames narrower than this part of the whole are not drawn, so they are not handed over either.
-const NARROWEST: u64 = 10_000;
-/// A taller picture is of no use, and the text for it grows with the square of its height.
-const MOST_LEVELS: usize = 1000;
+/// How fine the picture is: the share of the whole under which a frame is left out, and the most
+/// levels. The text for inferno grows with the square of the height, so the first that fits is used.
+const DETAIL: [(u64, usize); 6] =
+    [(10_000, 1000), (2500, 1000), (1000, 500), (1000, 100), (1000, 20), (1000, 5)];
+/// The most text to hand to inferno, which keeps all of it in memory.
+const MOST_TEXT: usize = 32 << 20;
+/// Longer names are shortened. The last of [`DETAIL`] then always fits.
+const LONGEST_NAME: usize = 1000;
 
 pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -> Result<()> {
     draw(context, call_tree::<true>(context, trace)?, output)
 }
 
+/// Folded text for what is wide and shallow enough, and whether the height cut anything off.
+fn visible_lines(
+    tree: &CallTree,
+    totals: &[u64],
+    (narrowest, levels): (u64, usize),
+) -> Option<(Vec<u8>, bool)> {
+    let too_deep = std::cell::Cell::new(false);
+    let shows = |id: StackId, depth| {
+        let wide = totals[id.index()] >= (totals[0] / narrowest).max(1);
+        too_deep.set(too_deep.get() || (wide && depth >= levels));
+        wide && depth < levels
+    };
+    // What is not shown stays in its caller's weight. Narrow roots have none, and get a line below.
+    let unshown = |id: StackId, depth: usize| {
+        let shown = tree.children(id).iter().filter(|&&child| shows(child, depth));
+        totals[id.index()]
+            .saturating_sub(shown.map(|child| totals[child.index()]).fold(0, u64::saturating_add))
+    };
+    let mut lines = Vec::new();
+    let gather = |more: &[u8]| {
+        lines.extend_from_slice(more);
+        if lines.len() > MOST_TEXT { Err(()) } else { Ok(()) }
+    };
+    fold(tree, shows, |id, depth| unshown(id, depth + 1), gather).ok()?;
+    if let narrow @ 1.. = unshown(StackId::EMPTY, 0) {
+        lines.extend(format!("(too narrow to draw) {narrow}\n").bytes());
+    }
+    Some((lines, too_deep.get()))
+}
+
+fn nothing_to_draw(context: &Context, tree: &CallTree) -> String {
+    let cause = context.advice().pop().filter(|_| tree.stacks.ids().len() == 0);
+    let cause = cause.unwrap_or("the trace's slices all have no length".into());
+    let damage = context.losses().iter().find(|entry| entry.loss.severity() == Severity::Damage);
+    let hint = damage.map_or("`tracemill info` shows what it has".into(), |damage| {
+        format!("it is damaged: {damage}")
+    });
+    format!("nothing to draw: {cause}; {hint}")
+}
+
 fn draw(context: &Context, mut tree: CallTree, output: &mut Output) -> Result<()> {
     let totals = tree.totals();
     if totals[0] == 0 {
-        return Err(output.refusal(
-            "the trace has no samples or slices to draw; `tracemill info` shows what it has",
-        ));
+        return Err(output.refusal(nothing_to_draw(context, &tree)));
     }
-    let too_deep = std::cell::Cell::new(false);
-    let wide = |id: StackId| totals[id.index()] >= (totals[0] / NARROWEST).max(1);
-    let shows = |id, depth| {
-        too_deep.set(too_deep.get() || (wide(id) && depth >= MOST_LEVELS));
-        wide(id) && depth < MOST_LEVELS
-    };
-    // What is not shown stays in its caller's weight. Narrow roots have none, and get a line below.
-    let unshown = |tree: &CallTree, id: StackId, depth: usize| {
-        let shown = tree
-            .children(id)
-            .iter()
-            .filter(|&&child| shows(child, depth))
-            .map(|child| totals[child.index()]);
-        totals[id.index()].saturating_sub(shown.fold(0, u64::saturating_add))
-    };
-    let mut lines = Vec::new();
-    fold(
-        &mut tree,
-        shows,
-        |tree, id, depth| unshown(tree, id, depth + 1),
-        |more| {
-            lines.extend_from_slice(more);
-            Ok(())
-        },
-    )?;
-    if let narrow @ 1.. = unshown(&tree, StackId::EMPTY, 0) {
-        lines.extend(format!("(too narrow to draw) {narrow}\n").bytes());
+    tree.sort_by_name();
+    for function in
+        tree.symbols.functions.iter_mut().filter(|function| function.name.len() > LONGEST_NAME)
+    {
+        function.name =
+            format!("{}…", &function.name[..function.name.floor_char_boundary(LONGEST_NAME)])
+                .into();
     }
-    if too_deep.get() {
-        context.advise(format!(
-            "the picture stops at {MOST_LEVELS} levels; --to firefox has every level"
-        ));
+    let fitting = DETAIL
+        .into_iter()
+        .find_map(|detail| Some((visible_lines(&tree, &totals, detail)?, detail.1)));
+    let ((lines, too_deep), levels) = fitting.expect("the least detail always fits");
+    if too_deep {
+        context
+            .advise(format!("the picture stops at {levels} levels; --to firefox has every level"));
     }
 
     let mut options = Options::default();

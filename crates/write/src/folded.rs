@@ -11,18 +11,18 @@ const NO_BREAK_SPACE: &str = "\u{a0}";
 
 pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -> Result<()> {
     let mut tree = call_tree::<true>(context, trace)?;
-    fold(&mut tree, |_, _| true, |tree, id, _| tree.stacks.weight(id), |lines| output.write(lines))
+    tree.sort_by_name();
+    fold(&tree, |_, _| true, |id, _| tree.stacks.weight(id), |lines| output.write(lines))
 }
 
-/// Gives `emit` the lines, in order of their names. `shows` is asked of each node, with its depth
+/// Gives `emit` the lines, in the tree's order. `shows` is asked of each node, with its depth
 /// from zero, and `weight` of those that it accepts.
-pub(crate) fn fold(
-    tree: &mut CallTree,
+pub(crate) fn fold<E>(
+    tree: &CallTree,
     shows: impl Fn(StackId, usize) -> bool,
-    weight: impl Fn(&CallTree, StackId, usize) -> u64,
-    mut emit: impl FnMut(&[u8]) -> Result<()>,
-) -> Result<()> {
-    tree.sort_by_name();
+    weight: impl Fn(StackId, usize) -> u64,
+    mut emit: impl FnMut(&[u8]) -> std::result::Result<(), E>,
+) -> std::result::Result<(), E> {
     let names: Vec<_> =
         tree.symbols.functions.iter().map(|function| frame_text(&function.name)).collect();
     let (mut stack, mut lengths, mut lines) = (Vec::new(), Vec::new(), Buffer::default());
@@ -34,7 +34,7 @@ pub(crate) fn fold(
         if !shows(id, lengths.len()) {
             return Ok(false);
         }
-        let weight = weight(tree, id, lengths.len());
+        let weight = weight(id, lengths.len());
         lengths.push(stack.len());
         stack.extend_from_slice(names[tree.function(id).0 as usize].as_bytes());
         if weight > 0 {

@@ -79,6 +79,10 @@ impl OutputFormat {
         let name =
             if Compression::for_path(path).is_some() { path.file_stem() } else { path.file_name() };
         let name = name?.to_string_lossy().to_ascii_lowercase();
+        // That name promises a format of its own, which Chrome JSON is not.
+        if name.ends_with(".speedscope.json") {
+            return None;
+        }
         let candidates = Self::ALL
             .iter()
             .flat_map(|&format| format.suffixes().iter().map(move |suffix| (format, suffix)));

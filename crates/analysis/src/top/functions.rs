@@ -37,7 +37,8 @@ impl HotFunction {
         Self {
             location,
             self_weight: own.0,
-            total: total.0,
+            // A sum past 2^64 stops there, and its differences are then too small.
+            total: total.0.max(own.0),
             self_samples: own.1,
             total_samples: total.1,
             chain: None,

@@ -42,6 +42,8 @@ pub struct Top {
     pub samples: u64,
     /// How many functions there are, listed or not.
     pub function_count: usize,
+    /// How many nodes the call tree has, listed or not.
+    pub node_count: usize,
     /// By falling self weight.
     pub functions: Vec<HotFunction>,
     /// The heaviest nodes of the call tree, each followed by those below it.
@@ -98,6 +100,7 @@ fn rank(context: &Context, tree: &CallTree, view: View, limit: usize) -> Top {
         context.advise("the trace does not say which source lines were running");
     }
     let (unit, losses, advice) = (tree.unit, context.losses(), context.advice());
+    let node_count = tree.stacks.ids().len();
     let tree = (view == View::Tree).then(|| tree::heaviest(tree, limit));
-    Top { unit, total, samples, function_count, functions, tree, lines, losses, advice }
+    Top { unit, total, samples, function_count, node_count, functions, tree, lines, losses, advice }
 }

@@ -37,9 +37,11 @@ impl Cursor<'_> {
         if self.left == 0 {
             self.need(LONGEST_ROW)?;
             let mut bytes = &self.window[self.at..];
-            let [first, second, count] = pack::take_row(&mut bytes);
+            let [first, second, rest] = pack::take_row(&mut bytes);
+            let count = rest >> 8;
             self.at = self.window.len() - bytes.len();
-            (self.lane, self.left, self.next.0) = (Lane(first, second), count, Key::default());
+            (self.lane, self.left, self.next.0) =
+                (Lane(first, rest as u8, second), count, Key::default());
             if count == 0 {
                 return Ok(false);
             }
@@ -82,13 +84,13 @@ impl Cursor<'_> {
     }
 
     fn place(&self) -> Place {
-        let (Lane(first, second), [major, middle, minor]) = (self.lane, self.next.0);
-        (first, second, major, middle, minor)
+        let [major, middle, minor] = self.next.0;
+        (self.lane, major, middle, minor)
     }
 }
 
 /// A lane and a key, as a tuple, which compares faster than arrays do.
-type Place = (u64, u64, u64, u64, u64);
+type Place = (Lane, u64, u64, u64);
 
 /// All rows of a [`Sorter`](super::Sorter), by lane and key.
 pub struct Merge<'a> {
@@ -129,9 +131,7 @@ impl<'a> Merge<'a> {
             let cursor = &mut self.cursors[index];
             // The runner-up is a child of the root.
             let limit = match self.heap.as_slice().iter().skip(1).take(2).max() {
-                Some(&Reverse(((first, second, major, middle, minor), _)))
-                    if Lane(first, second) == cursor.lane =>
-                {
+                Some(&Reverse(((lane, major, middle, minor), _))) if lane == cursor.lane => {
                     [major, middle, minor]
                 }
                 _ => [u64::MAX; 3],
@@ -158,14 +158,11 @@ impl<'a> Merge<'a> {
     pub(super) fn into_run<'s>(mut self, spill: &'s Spill) -> Result<Tape<'s>> {
         let mut run = Run::new(spill.tape());
         let mut rows = Buffer::default();
-        while let Some(&Reverse(((first, second, ..), _))) = self.heap.peek() {
+        while let Some(&Reverse(((lane, ..), _))) = self.heap.peek() {
             // A section's header needs its count, so rows are taken one at a time up to a frame.
             let (mut previous, mut count) = (Key::default(), 0);
             while rows.end() < super::FRAME
-                && self
-                    .heap
-                    .peek()
-                    .is_some_and(|Reverse((next, _))| (next.0, next.1) == (first, second))
+                && self.heap.peek().is_some_and(|Reverse((next, _))| next.0 == lane)
             {
                 self.read(|_, next| {
                     row::put(&mut rows, previous, next);
@@ -173,7 +170,7 @@ impl<'a> Merge<'a> {
                     ControlFlow::Break(())
                 })?;
             }
-            run.put_section(Lane(first, second), count, &rows)?;
+            run.put_section(lane, count, &rows)?;
             rows.truncate(0);
         }
         run.finish()

@@ -90,7 +90,7 @@ mod tests {
             let mut writers = [sorter.writer(writer_memory), sorter.writer(writer_memory)];
             let mut expected = Vec::new();
             for (index, &(lane, time, value, len)) in rows.iter().enumerate() {
-                let (lane, key, payload) = (Lane(lane / 2, lane), [time << 58, value % 2, index as u64], vec![value as u8; len]);
+                let (lane, key, payload) = (Lane(lane / 2, lane as u8, 7), [time << 58, value % 2, index as u64], vec![value as u8; len]);
                 writers[index / 7 % 2].push(lane, Row { key, values: [value, time], payload: &payload }).unwrap();
                 expected.push((lane, key, [value, time], payload));
             }

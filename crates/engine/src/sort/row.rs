@@ -10,7 +10,7 @@ use crate::spill::Tape;
 
 /// A group of rows. Lanes come back in ascending order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Lane(pub u64, pub u64);
+pub struct Lane(pub u64, pub u8, pub u64);
 
 /// A row's place in its lane. It packs best with a time first and a file position last.
 pub type Key = [u64; 3];
@@ -80,7 +80,7 @@ impl<'a> Run<'a> {
 
     /// Appends `count` rows that were packed starting from a zero key.
     pub(super) fn put_section(&mut self, lane: Lane, count: usize, mut rows: &[u8]) -> Result<()> {
-        pack::put_row(&mut self.frame, [lane.0, lane.1, count as u64]);
+        pack::put_row(&mut self.frame, [lane.0, lane.2, (count as u64) << 8 | u64::from(lane.1)]);
         while self.frame.end() + rows.len() >= super::FRAME {
             let fitting;
             (fitting, rows) = rows.split_at(super::FRAME.saturating_sub(self.frame.end()));

@@ -36,7 +36,7 @@ pub struct RunWriter<'s, 'a> {
     nearly_full: usize,
     wants_flush: bool,
     used: usize,
-    /// The first `indexes.len()` are in use; the rest keep their allocations.
+
     lanes: Vec<Pending>,
     /// Indexes into `lanes`, which hold the keys.
     indexes: HashTable<u32>,
@@ -111,10 +111,8 @@ impl<'s, 'a> RunWriter<'s, 'a> {
 
     #[cold]
     fn add_lane(&mut self, lane: Lane) -> usize {
-        let index = self.indexes.len();
-        self.lanes.resize_with(self.lanes.len().max(index + 1), Pending::default);
-        let rows = std::mem::take(&mut self.lanes[index].rows);
-        self.lanes[index] = Pending { lane, rows, ..Pending::default() };
+        let index = self.lanes.len();
+        self.lanes.push(Pending { lane, ..Pending::default() });
         let hash = |&index: &u32| self.hasher.hash_one(self.lanes[index as usize].lane);
         self.indexes.insert_unique(hash(&(index as u32)), index as u32, hash);
         self.used += LANE_COST;
@@ -124,18 +122,14 @@ impl<'s, 'a> RunWriter<'s, 'a> {
     /// Hands the rows so far to the sorter, as one run.
     #[cold]
     pub fn flush(&mut self) -> Result<()> {
-        let mut order: Vec<_> = self
-            .indexes
-            .drain()
-            .map(|index| (self.lanes[index as usize].lane, index as usize))
-            .collect();
-        if order.is_empty() {
+        let mut filled: Vec<_> =
+            self.lanes.iter_mut().filter(|pending| pending.count > 0).collect();
+        if filled.is_empty() {
             return Ok(());
         }
-        order.sort_unstable();
+        filled.sort_unstable_by_key(|pending| pending.lane);
         let mut run = Run::new(self.sorter.spill.tape());
-        for (_, index) in order {
-            let pending = &mut self.lanes[index];
+        for pending in filled {
             if pending.out_of_order {
                 sort_lane(pending, &mut self.unpacked, &mut self.repacked);
                 run.put_section(pending.lane, pending.count, &self.repacked)?;
@@ -143,15 +137,17 @@ impl<'s, 'a> RunWriter<'s, 'a> {
                 run.put_section(pending.lane, pending.count, &pending.rows)?;
             }
             pending.rows.truncate(0);
+            (pending.count, pending.last, pending.out_of_order) = Default::default();
         }
         let run = run.finish()?;
         self.sorter.runs.lock().push(run);
-        if self.lanes.iter().map(|pending| pending.rows.footprint()).sum::<usize>()
-            > self.memory * 3 / 2
-        {
+        // Lanes keep their buffers, which the next run will mostly need again, unless they pile up.
+        let footprint: usize = self.lanes.iter().map(|pending| pending.rows.footprint()).sum();
+        if footprint > self.memory * 2 || self.lanes.len() * LANE_COST > self.memory / 4 {
             self.lanes.clear();
+            self.indexes.clear();
         }
-        (self.used, self.latest, self.wants_flush) = (0, None, false);
+        (self.used, self.latest, self.wants_flush) = (self.lanes.len() * LANE_COST, None, false);
         Ok(())
     }
 }

@@ -19,7 +19,7 @@ use crate::{Context, Names, Result, Stage, Trace};
 
 /// A place for the sorted runs. The rest of the budget is for sorting, the writer and the tables.
 pub fn run_spill(context: &Context) -> Spill {
-    Spill::new(context, context.resources.memory / 16 * 5, Packing::Zstd)
+    Spill::new(context, context.resources.spare_memory() / 3, Packing::Zstd)
 }
 
 /// A whole trace, sorted by thread and time.

@@ -13,6 +13,7 @@ mod ordering;
 mod rows;
 mod sampled;
 mod segment;
+mod spans;
 mod symbols;
 mod table;
 mod tree;

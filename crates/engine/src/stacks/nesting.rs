@@ -14,6 +14,8 @@ use super::{FrameId, MarkKind, Segment};
 /// How many slices may outlast one that ends beneath them. Moving more each time would take
 /// quadratic time, so those leave the call tree instead.
 const MOST_MOVED: usize = 64;
+/// The bytes of arguments that may wait for the ends of their slices.
+const MOST_HELD_ARGS: usize = 4 << 20;
 const NONE: u32 = u32::MAX;
 
 /// A slice that is under way.
@@ -57,6 +59,24 @@ pub(super) struct Edge<'a> {
     pub(super) frame: FrameId,
     pub(super) at: Offset,
     pub(super) args: &'a [u8],
+}
+
+impl<'a> Edge<'a> {
+    /// A begin's arguments, unless `held` is too much already. Then they get a mark of their own.
+    #[inline(always)]
+    pub(super) fn args_to_hold(
+        self,
+        held: usize,
+        losses: &mut Losses,
+        segment: &mut Segment,
+    ) -> &'a [u8] {
+        if held < MOST_HELD_ARGS || self.args.is_empty() {
+            return self.args;
+        }
+        losses.add(Loss::ArgumentsDetached, self.at);
+        segment.mark(MarkKind::Instant, self.frame, false, self.time..self.time, [self.args, &[]]);
+        &[]
+    }
 }
 
 #[derive(Default)]
@@ -105,7 +125,8 @@ impl<const TIMELINE: bool> Nester<TIMELINE> {
         self.expire(edge.time, true, segment);
         self.open(edge.time, edge.frame, Some(edge.at), segment);
         if TIMELINE && !edge.args.is_empty() {
-            self.args.extend_from_slice(edge.args);
+            let args = edge.args_to_hold(self.args.len(), &mut self.losses, segment);
+            self.args.extend_from_slice(args);
         }
     }
 

@@ -8,6 +8,7 @@ use tracemill_model::{Cpu, Loss, Losses, Nanos, Offset, Pid, Thread, ThreadState
 use super::collect::Span;
 use super::nesting::{Edge, LateEnds, Nester};
 use super::rows::{self, Kind, LaneOf};
+use super::spans::Spans;
 use super::{FrameId, Gathered, MarkKind, Point, Segment, StackId, Track, Weighted};
 use crate::Result;
 use crate::sort::{Lane, Merge, Row};
@@ -18,8 +19,6 @@ const SEGMENT_ROWS: usize = 24 << 10;
 const MOST_SEGMENT_ROWS: usize = 256 << 10;
 /// A payload of this many bytes counts as one more row.
 const BYTES_A_ROW: usize = 32;
-/// How far down an async end looks for a begin of its name.
-const MOST_SEARCHED: usize = 256;
 
 /// What a pass learns too late to use, by thread. The pass is then made again.
 #[derive(Default)]
@@ -69,7 +68,7 @@ impl<'g, const TIMELINE: bool> Segments<'g, TIMELINE> {
             last_step: None,
             nester: Nester::default(),
             running: None,
-            spans: (0, Vec::new()),
+            spans: Spans::new(gathered.span.clone()),
             counter: 0.0,
             met_stray: false,
         };
@@ -125,14 +124,6 @@ impl<'g, const TIMELINE: bool> Segments<'g, TIMELINE> {
     }
 }
 
-/// An async span that has begun.
-struct OpenSpan {
-    frame: FrameId,
-    start: Nanos,
-    at: Offset,
-    args: Vec<u8>,
-}
-
 /// The state of the lane being read.
 struct Lanes<'g, const TIMELINE: bool> {
     gathered: &'g Gathered<'g>,
@@ -148,8 +139,7 @@ struct Lanes<'g, const TIMELINE: bool> {
     last_step: Option<Nanos>,
     nester: Nester<TIMELINE>,
     running: Option<(Nanos, Cpu)>,
-    /// An id, and its open spans.
-    spans: (u64, Vec<OpenSpan>),
+    spans: Spans,
     counter: f64,
     met_stray: bool,
 }
@@ -205,9 +195,19 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
                 self.running = Some((time, Cpu(number)));
             }
             LaneOf::Scheduler(_) => {
+                self.nester.losses.add_many(
+                    Loss::UnpairedSwitch,
+                    self.running.is_none().into(),
+                    Offset(row.key[2]),
+                );
                 self.stop_running(time, Some(ThreadState(number as u8)), segment)
             }
-            LaneOf::Async(_) => self.take_async(row, segment),
+            LaneOf::Async(_) => {
+                let ([id, time, at], frame) = (row.key, self.gathered.frames[number as usize]);
+                let edge =
+                    Edge { time: rows::word_time(time), frame, at: Offset(at), args: row.payload };
+                self.spans.take(id, kind, edge, &mut self.nester.losses, segment);
+            }
             _ => {
                 let value = f64::from_bits(row.values[0].swap_bytes());
                 let change = (value - self.counter).clamp(f64::MIN, f64::MAX);
@@ -226,55 +226,6 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
                 state.is_none(),
                 start..time,
                 [&[], &[]],
-            );
-        }
-    }
-
-    fn take_async(&mut self, row: Row<'_>, segment: &mut Segment) {
-        let ([id, time, at], (kind, number)) = (row.key, Kind::of(&row));
-        let (time, at, frame) =
-            (rows::word_time(time), Offset(at), self.gathered.frames[number as usize]);
-        if self.spans.0 != id {
-            self.close_spans(segment);
-            self.spans.0 = id;
-        }
-        let open = &mut self.spans.1;
-        match kind {
-            Kind::Begin => open.push(OpenSpan { frame, start: time, at, args: row.payload.into() }),
-            Kind::End => {
-                let searched = open.len().saturating_sub(MOST_SEARCHED);
-                if let Some(index) = open[searched..].iter().rposition(|span| span.frame == frame) {
-                    let span = open.remove(searched + index);
-                    return segment.mark(
-                        MarkKind::Span,
-                        frame,
-                        false,
-                        span.start..time,
-                        [&span.args, row.payload],
-                    );
-                }
-                self.nester.losses.add(Loss::UnpairedSpan, at);
-                segment.mark(
-                    MarkKind::Span,
-                    frame,
-                    true,
-                    self.gathered.span.start..time,
-                    [&[], row.payload],
-                );
-            }
-            _ => segment.mark(MarkKind::Instant, frame, false, time..time, [row.payload, &[]]),
-        }
-    }
-
-    fn close_spans(&mut self, segment: &mut Segment) {
-        for span in self.spans.1.drain(..) {
-            self.nester.losses.add(Loss::UnpairedSpan, span.at);
-            segment.mark(
-                MarkKind::Span,
-                span.frame,
-                true,
-                span.start..self.gathered.span.end,
-                [&span.args, &[]],
             );
         }
     }
@@ -330,7 +281,7 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
                 self.nester.finish(self.now.max(self.span_of(thread).1), segment)
             }
             LaneOf::Scheduler(_) => self.stop_running(self.gathered.span.end, None, segment),
-            LaneOf::Async(_) => self.close_spans(segment),
+            LaneOf::Async(_) => self.spans.abandon(usize::MAX, &mut self.nester.losses, segment),
             LaneOf::Counter(_) => self.counter = 0.0,
         }
         let late_ends = std::mem::take(&mut self.nester.late_ends);

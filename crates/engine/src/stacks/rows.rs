@@ -4,12 +4,6 @@ use tracemill_model::{Nanos, Offset, Pid, Thread, Tid};
 
 use crate::sort::{Key, Lane, Row};
 
-/// In the place of a tid, for lanes that are no thread's. Tids that would clash move down.
-const ASYNC: u64 = u64::MAX - 1;
-const COUNTER: u64 = u64::MAX;
-/// In the place of a pid. A thread's scheduling, which seldom names the process, follows its events.
-const SCHEDULER: u64 = u64::MAX;
-
 /// What a lane holds.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum LaneOf {
@@ -21,24 +15,24 @@ pub(super) enum LaneOf {
 }
 
 impl LaneOf {
+    /// A thread's scheduling seldom names its process, so lanes go by thread id and it follows the
+    /// thread's events. What belongs to no thread comes last.
     #[inline(always)]
     pub(super) fn lane(self) -> Lane {
         match self {
-            Self::Thread(thread) => {
-                Lane(thread.tid.0.min(ASYNC - 1), thread.pid.0.min(SCHEDULER - 1))
-            }
-            Self::Scheduler(tid) => Lane(tid.0.min(ASYNC - 1), SCHEDULER),
-            Self::Async(pid) => Lane(ASYNC, pid.0),
-            Self::Counter(series) => Lane(COUNTER, series.into()),
+            Self::Thread(thread) => Lane(thread.tid.0, 0, thread.pid.0),
+            Self::Scheduler(tid) => Lane(tid.0, 1, 0),
+            Self::Async(pid) => Lane(u64::MAX, 2, pid.0),
+            Self::Counter(series) => Lane(u64::MAX, 3, series.into()),
         }
     }
 
     pub(super) fn from(lane: Lane) -> Self {
         match lane {
-            Lane(COUNTER, series) => Self::Counter(series as u32),
-            Lane(ASYNC, pid) => Self::Async(Pid(pid)),
-            Lane(tid, SCHEDULER) => Self::Scheduler(Tid(tid)),
-            Lane(tid, pid) => Self::Thread(Thread::new(pid, tid)),
+            Lane(tid, 0, pid) => Self::Thread(Thread::new(pid, tid)),
+            Lane(tid, 1, _) => Self::Scheduler(Tid(tid)),
+            Lane(_, 2, pid) => Self::Async(Pid(pid)),
+            Lane(_, _, series) => Self::Counter(series as u32),
         }
     }
 }

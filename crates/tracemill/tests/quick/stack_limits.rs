@@ -1,9 +1,9 @@
-//! Very deep stacks, very many threads, and a temporary folder that fails.
+//! The stack outputs at their limits: depth, threads, ids, sizes, and files that fail.
 
 use serde::Deserialize;
 use serde_json::json;
 use tracemill::{OutputFormat, Source, Target, View};
-use tracemill_bench::encoder::StringRef;
+use tracemill_bench::encoder::{StringRef, ThreadState};
 
 use crate::support::{
     INPUT, Profile, Run, Sandbox, THREAD, TRACEMILL, assert_same, convert, list, top, top_weights,
@@ -119,4 +119,69 @@ fn call_trees_fail_too_when_their_rows_cannot_spill() {
         assert!(error.to_string().contains("absent"), "{error}");
     }
     assert_eq!(sandbox.files(), [INPUT]);
+}
+
+#[test]
+fn threads_with_the_highest_ids_stay_apart() {
+    let mut trace = trace();
+    for (thread, name) in [((u64::MAX, 5), "a"), ((u64::MAX - 1, 5), "b"), ((1, u64::MAX), "c")] {
+        trace.begin(0, thread, 0, name).instant(50, thread, 0, "later");
+    }
+    assert_eq!(convert(trace.as_bytes(), "folded").exits(0).text(), "a 50\nb 50\nc 50\n");
+}
+
+#[test]
+fn arguments_of_open_slices_stop_piling_up_and_are_all_kept() {
+    let mut trace = trace();
+    trace.string(1, [b'x'; 32_000]);
+    for time in 0..200 {
+        trace.begin(time, THREAD, 0, "f").arg("text", StringRef::Index(1));
+    }
+    let outcome =
+        convert(trace.as_bytes(), "firefox").exits(0).says("(arguments_detached, 68 times");
+    let profile = Profile::parse(&outcome.stdout);
+    let markers = profile.markers(&profile.threads()[0]);
+    assert_eq!(markers.iter().filter(|marker| marker.data["text"].is_string()).count(), 200);
+}
+
+#[test]
+fn a_flame_graph_of_long_names_gives_up_height_rather_than_memory() {
+    let mut trace = trace();
+    trace.string(1, [b'x'; 32_000]);
+    for level in 0..1000 {
+        trace.complete(level..2000 - level, THREAD, 0, 1);
+    }
+    convert(trace.as_bytes(), "flamegraph").exits(0).says("the picture stops at 100 levels");
+}
+
+#[test]
+fn a_flame_graph_of_nothing_names_the_cause() {
+    let mut trace = trace();
+    trace.complete(5..5, THREAD, 0, "f");
+    convert(trace.as_bytes(), "flamegraph").exits(1).says("slices all have no length");
+    let cut = &trace.as_bytes()[..trace.as_bytes().len() - 8];
+    convert(cut, "flamegraph")
+        .exits(1)
+        .says("no stack samples or slices")
+        .says("(cut_off, at byte");
+}
+
+#[test]
+fn a_run_whose_start_is_not_in_the_trace_is_counted() {
+    let mut trace = trace();
+    let at = trace.as_bytes().len();
+    trace.switch(60, 0, ThreadState::Blocked, 5, 6);
+    convert(trace.as_bytes(), "firefox").exits(0).reports("unpaired_switch", at);
+}
+
+#[test]
+fn a_reader_that_leaves_early_does_not_hide_damage() {
+    let mut trace = trace();
+    trace.complete(0..5, THREAD, 0, "f").complete(6..9, THREAD, 0, "g");
+    let sandbox = Sandbox::new(&trace.as_bytes()[..trace.as_bytes().len() - 8]);
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let ended = sandbox.tracemill(&format!("top {INPUT}")).stdout(writer).output().unwrap();
+    assert_eq!(ended.status.code(), Some(3));
+    assert!(String::from_utf8_lossy(&ended.stderr).contains("cut_off"));
 }

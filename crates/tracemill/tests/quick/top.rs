@@ -128,5 +128,8 @@ fn an_empty_trace_has_no_call_tree() {
         assert_eq!((&top["total"], &top["functions"]), (&json!(0), &json!([])));
     }
     assert_eq!(convert(&empty, "folded").exits(0).says("no call tree").text(), "");
-    assert_eq!(convert(&empty, "flamegraph").exits(1).says("no samples or slices").text(), "");
+    assert_eq!(
+        convert(&empty, "flamegraph").exits(1).says("no stack samples or slices").text(),
+        ""
+    );
 }

@@ -75,7 +75,7 @@ impl FlowKey {
     ) -> Result<()> {
         // An amendment comes out just before its event.
         let key = [self.id, self.time.0 as u64, self.at.0 + u64::from(about != AMENDMENT)];
-        let lane = Lane(scramble(self.id) >> (64 - LANE_BITS), 0);
+        let lane = Lane(scramble(self.id) >> (64 - LANE_BITS), 0, 0);
         sorter.push(lane, Row { key, values: [about, pid], payload })
     }
 }

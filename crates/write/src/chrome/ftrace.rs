@@ -108,6 +108,8 @@ struct Task {
     start: Snippet<48>,
     comm: Snippet<16>,
     tid: Snippet<16>,
+    /// The latest, which seldom changes.
+    priority: (i32, Snippet<16>),
 }
 
 impl Task {
@@ -117,6 +119,7 @@ impl Task {
                 start: Snippet::new(b"<idle>-0 (-----) ["),
                 comm: Snippet::new(b"swapper"),
                 tid: Snippet::new(b"0"),
+                priority: (0, Snippet::new(b"0")),
             };
         }
         let (named_pid, name) = directory.get(&thread.tid).copied().unwrap_or((None, UNNAMED));
@@ -130,18 +133,27 @@ impl Task {
             start: Snippet::new(start.as_bytes()),
             comm: Snippet::new(comm.as_bytes()),
             tid: Snippet::new(tid.as_bytes()),
+            priority: (0, Snippet::new(b"0")),
         }
     }
 
     /// Writes its comm, its id and `priority`, each after one of `keys`.
     #[inline(always)]
-    fn put_fields(&self, room: &mut Room<'_>, keys: [&str; 3], priority: i32) {
+    fn put_fields(&mut self, room: &mut Room<'_>, keys: [&str; 3], priority: i32) {
+        if priority != self.priority.0 {
+            self.set_priority(priority);
+        }
         room.put(keys[0]);
         self.comm.put(room);
         room.put(keys[1]);
         self.tid.put(room);
         room.put(keys[2]);
-        room.put_uint(priority.max(0) as u64);
+        self.priority.1.put(room);
+    }
+
+    #[inline(never)]
+    fn set_priority(&mut self, priority: i32) {
+        self.priority = (priority, Snippet::of_number(priority.max(0) as u32));
     }
 }
 
@@ -153,7 +165,7 @@ struct Tasks<'a> {
 
 impl Tasks<'_> {
     #[inline(always)]
-    fn get(&mut self, thread: Scheduled) -> &Task {
+    fn get(&mut self, thread: Scheduled) -> &mut Task {
         // Whether a thread is idle is hard to predict, so the idle task is an entry like any other.
         let key = Thread { pid: thread.pid.unwrap_or(NO_PID), tid: thread.tid };
         let key = std::hint::select_unpredictable(thread.idle, IDLE, key);

@@ -53,7 +53,7 @@ fn finish(
     output: &mut Output,
 ) -> Result<()> {
     // Packed cells barely compress.
-    let spill = Spill::new(context, context.resources.memory / 16 * 3, Packing::Plain);
+    let spill = Spill::new(context, context.resources.spare_memory() / 16, Packing::Plain);
     let origin = gathered.span.start;
     let pack = |segment: &_, packed: &mut Packed| packed.fill(segment, origin, keys);
     let (stacks, mut columns) =

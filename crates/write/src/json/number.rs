@@ -67,14 +67,19 @@ fn write_thousandths(spare: &mut [u8], digits: u64) {
     spare[..4].copy_from_slice(&point_and_three.to_le_bytes());
 }
 
+#[inline(always)]
+pub(super) fn write_uint(spare: &mut [u8], value: u64) -> usize {
+    if value < EIGHT_DIGITS {
+        write_trimmed(spare, digits(value), 1)
+    } else {
+        write_long(spare, value)
+    }
+}
+
 #[inline(never)]
 fn write_long(spare: &mut [u8], value: u64) -> usize {
     let (high, low) = (value / EIGHT_DIGITS, value % EIGHT_DIGITS);
-    let len = if high < EIGHT_DIGITS {
-        write_trimmed(spare, digits(high), 1)
-    } else {
-        write_long(spare, high)
-    };
+    let len = write_uint(spare, high);
     len + write_trimmed(&mut spare[len..], digits(low), 8)
 }
 
@@ -123,12 +128,7 @@ pub(crate) trait Numbers {
 impl Numbers for Room<'_> {
     #[inline(always)]
     fn put_uint(&mut self, value: u64) {
-        let spare = self.spare(LONGEST);
-        let len = if value < EIGHT_DIGITS {
-            write_trimmed(spare, digits(value), 1)
-        } else {
-            write_long(spare, value)
-        };
+        let len = write_uint(self.spare(LONGEST), value);
         self.advance(len);
     }
 
@@ -170,6 +170,16 @@ impl Numbers for Room<'_> {
 
     #[inline(always)]
     fn put_micros(&mut self, time: Nanos) {
+        if let Ok(short @ ..1_000_000) = u32::try_from(time.0) {
+            // Most lengths are under a millisecond.
+            let [whole, fraction] = [short / 1000, short % 1000];
+            let skipped = usize::from(whole < 100) + usize::from(whole < 10);
+            let word = |part: u32| u64::from(u32::from_le_bytes(TRIPLES[part as usize]));
+            return self.put_prefix(
+                &((word(whole) | word(fraction) << 32) >> (8 * skipped)).to_le_bytes(),
+                7 - skipped,
+            );
+        }
         let len = write_micros(self.spare(LONGEST), time.0);
         self.advance(len);
     }
@@ -205,12 +215,7 @@ impl Clock {
     #[inline(never)]
     fn move_to(&mut self, tenths: u64) {
         self.start = (tenths * EIGHT_DIGITS) as i64;
-        let spare = &mut self.leading;
-        self.leading_len = if tenths < EIGHT_DIGITS {
-            write_trimmed(spare, digits(tenths), 1)
-        } else {
-            write_long(spare, tenths)
-        };
+        self.leading_len = write_uint(&mut self.leading, tenths);
     }
 
     /// Microseconds with three decimals.

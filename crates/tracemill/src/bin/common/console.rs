@@ -6,10 +6,10 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{HumanBytes, HumanDuration, ProgressBar, ProgressState, ProgressStyle};
 use tracemill::{LossCount, Progress, Severity, Source, Stage};
 
-/// Runs shorter than this show no bar.
+/// Stages shorter than this show no bar.
 const PATIENCE: Duration = Duration::from_millis(200);
 
 /// Text from a trace or a file name, with all that a terminal would act on spelled out.
@@ -46,38 +46,46 @@ pub fn with_progress<T>(source: &Source, work: impl FnOnce(&Source) -> T) -> T {
     if !std::io::stderr().is_terminal() {
         return work(source);
     }
-    let (started, current) = (Instant::now(), Mutex::new(None::<(Stage, ProgressBar)>));
+    // The stage, when it started, and its bar once it has lasted long enough.
+    let current = Mutex::new((Stage::Reading, Instant::now(), None::<ProgressBar>));
     let mut source = source.clone();
     source.observer = Some(Arc::new(move |progress: Progress| {
-        if started.elapsed() > PATIENCE
-            && let Ok(mut current) = current.lock()
-        {
-            current.take_if(|(stage, _)| *stage != progress.stage);
-            current
-                .get_or_insert_with(|| (progress.stage, new_bar(progress)))
-                .1
-                .set_position(progress.done);
+        let Ok(mut current) = current.lock() else { return };
+        if current.0 != progress.stage {
+            *current = (progress.stage, Instant::now(), None);
+        }
+        let elapsed = current.1.elapsed();
+        if elapsed > PATIENCE {
+            let bar = current.2.get_or_insert_with(|| new_bar(progress).with_elapsed(elapsed));
+            bar.set_position(progress.done);
         }
     }));
     work(&source)
 }
 
-/// A bar that clears itself when dropped.
+/// A bar that clears itself when dropped. Its rate is the mean since the stage started, because
+/// indicatif's own estimate knows nothing of the time before the bar appeared.
 fn new_bar(progress: Progress) -> ProgressBar {
     let template = match progress.total {
-        Some(_) => "{prefix} {wide_bar} {bytes} of {total_bytes}, {bytes_per_sec}, {eta} left",
-        None => "{prefix} {bytes}, {bytes_per_sec}",
+        Some(_) => "{prefix} {wide_bar} {bytes} of {total_bytes}, {rate}/s, {left} left",
+        None => "{prefix} {bytes}, {rate}/s",
     };
     let prefix = match progress.stage {
         Stage::Reading => "reading",
         Stage::Ordering => "ordering",
         _ => "finishing",
     };
+    let rate =
+        |state: &ProgressState| (state.pos() as f64 / state.elapsed().as_secs_f64()).max(1.0);
+    let style = ProgressStyle::with_template(template)
+        .expect("the template is valid")
+        .with_key("rate", move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
+            let _ = write!(out, "{}", HumanBytes(rate(state) as u64));
+        })
+        .with_key("left", move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
+            let left = state.len().unwrap_or(0).saturating_sub(state.pos()) as f64 / rate(state);
+            let _ = write!(out, "{:#}", HumanDuration(Duration::from_secs(left.ceil() as u64)));
+        });
     let bar = progress.total.map_or_else(ProgressBar::no_length, ProgressBar::new);
-    let bar =
-        bar.with_style(ProgressStyle::with_template(template).expect("the template is valid"));
-    let bar = bar.with_prefix(prefix).with_position(progress.done);
-    // Or all that was done before the bar appeared would count as done in no time.
-    bar.reset_eta();
-    bar
+    bar.with_style(style).with_prefix(prefix)
 }

@@ -95,7 +95,10 @@ impl ConvertFlags {
                 self.output,
                 names.join(", ")
             );
-            Flags::command().error(clap::error::ErrorKind::MissingRequiredArgument, message)
+            let mut command = Flags::command();
+            command.build();
+            let convert = command.find_subcommand_mut("convert").expect("it is this command");
+            convert.error(clap::error::ErrorKind::MissingRequiredArgument, message)
         })?;
         Ok(Target::new(&self.output, format))
     }
@@ -122,7 +125,7 @@ pub struct InputFlags {
     memory: usize,
     /// The folder for temporary data [default: $TMPDIR, or /tmp]
     #[arg(long, value_name = "DIR")]
-    temp_dir: Option<PathBuf>,
+    pub temp_dir: Option<PathBuf>,
     /// Report only errors and damage
     #[arg(short, long)]
     pub quiet: bool,

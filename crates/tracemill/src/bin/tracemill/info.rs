@@ -23,7 +23,8 @@ pub fn print(out: &mut dyn Write, info: &Info) -> io::Result<()> {
         None => writeln!(out, "Time:   no record has one")?,
     }
 
-    let counts: Vec<_> = info.counts.named().filter(|&(_, number)| number > 0).collect();
+    let counts: Vec<_> =
+        info.counts.named().filter(|&(kind, number)| number > 0 && kind != "scheduler").collect();
     list(out, "Records", ["count", "kind"], &counts, |&(kind, number)| {
         [count(number), kind.replace('_', " ")]
     })?;
@@ -82,7 +83,10 @@ pub fn print(out: &mut dyn Write, info: &Info) -> io::Result<()> {
     })?;
 
     list(out, "Categories", ["events", "name"], &info.categories, |category| {
-        [count(category.events), category.name.clone()]
+        [
+            count(category.events),
+            if category.name.is_empty() { "(none)".into() } else { category.name.clone() },
+        ]
     })?;
 
     let losses: Vec<_> = info.losses.iter().collect();

@@ -50,14 +50,28 @@ fn run(command: Command) -> tracemill::Result<ExitCode> {
     }
 }
 
-fn read<T>(flags: &InputFlags, work: impl FnOnce(&Source) -> T) -> T {
+fn read<T>(
+    flags: &InputFlags,
+    work: impl FnOnce(&Source) -> tracemill::Result<T>,
+) -> tracemill::Result<T> {
+    // Now, rather than minutes into the run when the first data is set aside.
+    if let Some(dir) = &flags.temp_dir
+        && let Err(cause) = dir.read_dir()
+    {
+        return Err(tracemill::Error::Temporary { dir: dir.clone(), cause });
+    }
     if flags.quiet { work(&flags.source()) } else { console::with_progress(&flags.source(), work) }
 }
 
 fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> tracemill::Result<()> {
     let mut out = io::BufWriter::new(io::stdout().lock());
-    let written = write(&mut out).and_then(|()| out.flush());
-    written.map_err(|cause| tracemill::Error::Write { name: "standard output".into(), cause })
+    match write(&mut out).and_then(|()| out.flush()) {
+        // A reader that has seen enough must not hide the losses, which are reported next.
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(tracemill::Error::Write { name: "standard output".into(), cause })
+        }
+        _ => Ok(()),
+    }
 }
 
 fn print_json(out: &mut dyn Write, value: &impl serde::Serialize) -> io::Result<()> {

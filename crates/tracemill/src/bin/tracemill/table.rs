@@ -7,13 +7,16 @@ use tracemill::Nanos;
 
 use crate::console::printable;
 
-/// Rows under a heading. Columns are aligned right, except that the last is free text.
+/// Rows under a heading, or nothing if there are none. Columns are aligned right, except that the last is free text.
 pub fn print<const N: usize>(
     out: &mut dyn Write,
     heading: [&str; N],
     rows: impl Iterator<Item = [String; N]>,
 ) -> io::Result<()> {
     let rows: Vec<_> = std::iter::once(heading.map(String::from)).chain(rows).collect();
+    if rows.len() == 1 {
+        return Ok(());
+    }
     let widths: [usize; N] = std::array::from_fn(|column| {
         rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
     });
@@ -22,9 +25,23 @@ pub fn print<const N: usize>(
         for (cell, width) in row.iter().zip(widths).take(N - 1) {
             line += &format!("{cell:>width$}  ");
         }
-        writeln!(out, "  {}", (line + &printable(&row[N - 1])).trim_end())?;
+        writeln!(out, "  {}", (line + &shortened(&row[N - 1])).trim_end())?;
     }
     Ok(())
+}
+
+/// Text that is safe to print, and no longer than a few lines. `--json` has all of it.
+pub fn shortened(text: &str) -> String {
+    const LONGEST: usize = 400;
+    match text.split_at(text.floor_char_boundary(LONGEST)) {
+        (all, "") => printable(all),
+        (start, _) => printable(start) + "…",
+    }
+}
+
+/// A count and its noun.
+pub fn counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
 }
 
 pub fn count(count: u64) -> String {

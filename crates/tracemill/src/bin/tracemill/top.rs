@@ -4,8 +4,7 @@ use std::io::{self, Write};
 
 use tracemill::{Caller, Location, Top, Unit, View};
 
-use crate::console::printable;
-use crate::table::{self, count, duration};
+use crate::table::{self, count, counted, duration, shortened};
 
 /// Deeper rows are indented no further, and state their depth.
 const MOST_INDENT: usize = 30;
@@ -18,20 +17,15 @@ pub fn print(out: &mut dyn Write, top: &Top, view: View) -> io::Result<()> {
     let weight =
         |weight: u64| if top.unit == Unit::Nanos { duration(weight) } else { count(weight) };
     let share = |weight: u64| format!("{:.1}%", percent(weight, top.total));
+    let functions = counted(top.function_count as u64, "function");
     match top.unit {
         Unit::Nanos => writeln!(
             out,
-            "{} in {} slices of {} functions\n",
+            "{} in {} of {functions}\n",
             duration(top.total),
-            count(top.samples),
-            count(top.function_count as u64)
+            counted(top.samples, "slice")
         )?,
-        _ => writeln!(
-            out,
-            "{} samples of {} functions\n",
-            count(top.total),
-            count(top.function_count as u64)
-        )?,
+        _ => writeln!(out, "{} of {functions}\n", counted(top.total, "sample"))?,
     }
     if let Some(nodes) = &top.tree {
         let rows = nodes.iter().map(|node| {
@@ -42,7 +36,8 @@ pub fn print(out: &mut dyn Write, top: &Top, view: View) -> io::Result<()> {
                 indent(node.depth) + &describe(&node.location),
             ]
         });
-        return table::print(out, ["total", "", "self", "function"], rows);
+        table::print(out, ["total", "%", "self", "function"], rows)?;
+        return print_rest(out, top.node_count - nodes.len());
     }
     if let Some(lines) = &top.lines {
         let rows = lines.iter().map(|line| {
@@ -50,7 +45,7 @@ pub fn print(out: &mut dyn Write, top: &Top, view: View) -> io::Result<()> {
                 format!("{}:{}  {}", line.file.as_deref().unwrap_or("?"), line.line, line.name);
             [weight(line.self_weight), share(line.self_weight), place]
         });
-        return table::print(out, ["self", "", "line"], rows);
+        return table::print(out, ["self", "%", "line"], rows);
     }
     if view == View::Callers {
         for function in &top.functions {
@@ -59,7 +54,7 @@ pub fn print(out: &mut dyn Write, top: &Top, view: View) -> io::Result<()> {
                 "{} self ({})  {}",
                 weight(function.self_weight),
                 share(function.self_weight),
-                printable(&describe(&function.location))
+                shortened(&describe(&function.location))
             )?;
             print_callers(
                 out,
@@ -81,9 +76,13 @@ pub fn print(out: &mut dyn Write, top: &Top, view: View) -> io::Result<()> {
                 describe(&function.location),
             ]
         });
-        table::print(out, ["self", "", "total", "", "count", "function"], rows)?;
+        table::print(out, ["self", "%", "total", "%", "count", "function"], rows)?;
     }
-    match top.function_count - top.functions.len() {
+    print_rest(out, top.function_count - top.functions.len())
+}
+
+fn print_rest(out: &mut dyn Write, unlisted: usize) -> io::Result<()> {
+    match unlisted {
         0 => Ok(()),
         more => writeln!(out, "  and {} more; --limit 0 lists all", count(more as u64)),
     }
@@ -116,6 +115,9 @@ fn print_callers(
         ]
     });
     table::print(out, ["", "self", "of above", "called by (* is the heaviest chain)"], rows)?;
+    if chain.len() > CALLER_LEVELS {
+        writeln!(out, "  and further callers; --json lists them")?;
+    }
     writeln!(out)
 }
 
