@@ -128,6 +128,31 @@ impl Drop for Claimed<'_> {
     }
 }
 
+/// The latest few kilobytes read from the file, so that small frames do not each cost a system call.
+#[derive(Clone, Default)]
+struct Window {
+    start: u64,
+    bytes: Vec<u8>,
+}
+
+impl Window {
+    const SIZE: usize = 2 << 10;
+
+    /// Reads `len` bytes at `start`, and nothing from `end` on, which may not be written yet.
+    fn read(&mut self, file: &File, start: u64, len: usize, end: u64) -> io::Result<Vec<u8>> {
+        if len > Self::SIZE {
+            let mut bytes = vec![0; len];
+            return file.read_exact_at(&mut bytes, start).map(|()| bytes);
+        }
+        if start < self.start || start + len as u64 > self.start + self.bytes.len() as u64 {
+            self.start = start;
+            self.bytes.resize((end - start).min(Self::SIZE as u64) as usize, 0);
+            file.read_exact_at(&mut self.bytes, start)?;
+        }
+        Ok(self.bytes[(start - self.start) as usize..][..len].to_vec())
+    }
+}
+
 /// Some whole frames.
 enum Part<'a> {
     Memory(Claimed<'a>),
@@ -136,7 +161,7 @@ enum Part<'a> {
 
 impl Part<'_> {
     /// Reads the frame at `at`, and moves past it. Returns None at the end.
-    fn read(&self, at: &mut usize) -> io::Result<Option<Cow<'_, [u8]>>> {
+    fn read(&self, at: &mut usize, window: &mut Window) -> io::Result<Option<Cow<'_, [u8]>>> {
         match self {
             Self::Memory(Claimed { bytes, .. }) if *at < bytes.len() => {
                 let start = *at + HEADER;
@@ -144,11 +169,9 @@ impl Part<'_> {
                 Ok(Some(bytes[start..*at].into()))
             }
             Self::Disk(file, range) if range.start + (*at as u64) < range.end => {
-                let (start, mut header) = (range.start + *at as u64, [0; HEADER]);
-                file.read_exact_at(&mut header, start)?;
-                let [stored_len, true_len] = lengths(&header);
-                let mut frame = vec![0; stored_len];
-                file.read_exact_at(&mut frame, start + HEADER as u64)?;
+                let start = range.start + *at as u64;
+                let [stored_len, true_len] = lengths(&window.read(file, start, HEADER, range.end)?);
+                let mut frame = window.read(file, start + HEADER as u64, stored_len, range.end)?;
                 *at += HEADER + stored_len;
                 if stored_len != true_len {
                     frame = decompress_frame(&frame, true_len)?;
@@ -192,7 +215,13 @@ impl Tape<'_> {
     /// Starts to read from the first frame.
     pub fn frames(&self) -> Frames<'_> {
         assert!(self.open.is_empty(), "a tape is finished before it is read");
-        Frames { spill: self.spill, parts: &self.parts, at: 0, left: self.size }
+        Frames {
+            spill: self.spill,
+            parts: &self.parts,
+            at: 0,
+            left: self.size,
+            window: Window::default(),
+        }
     }
 
     /// The bytes in all frames.
@@ -217,13 +246,17 @@ pub struct Frames<'a> {
     parts: &'a [Part<'a>],
     at: usize,
     left: u64,
+    window: Window,
 }
 
 impl<'a> Frames<'a> {
     /// The next frame.
     pub fn read(&mut self) -> Result<Option<Cow<'a, [u8]>>> {
         while let Some(part) = self.parts.first() {
-            if let Some(frame) = part.read(&mut self.at).map_err(|cause| self.spill.error(cause))? {
+            if let Some(frame) = part
+                .read(&mut self.at, &mut self.window)
+                .map_err(|cause| self.spill.error(cause))?
+            {
                 self.left -= frame.len() as u64;
                 return Ok(Some(frame));
             }
