@@ -98,9 +98,11 @@ impl<'s, 'a> RunWriter<'s, 'a> {
 
     #[inline(always)]
     fn find(&mut self, lane: Lane) -> usize {
-        let known = self
-            .indexes
-            .find(self.hasher.hash_one(lane), |&index| self.lanes[index as usize].lane == lane);
+        let known = self.indexes.find(
+            self.hasher.hash_one(lane),
+            #[inline(always)]
+            |&index| self.lanes[index as usize].lane == lane,
+        );
         let index = match known {
             Some(&index) => index as usize,
             None => self.add_lane(lane),

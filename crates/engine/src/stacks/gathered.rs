@@ -1,6 +1,7 @@
 //! The two passes, end to end.
 
 use std::ops::{ControlFlow, Range};
+use std::thread;
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
@@ -18,8 +19,13 @@ use crate::spill::{Packing, Spill};
 use crate::{Context, Names, Result, Stage, Trace};
 
 /// A place for the sorted runs. The rest of the budget is for sorting, the writer and the tables.
-pub fn run_spill(context: &Context) -> Spill {
-    Spill::new(context, context.resources.spare_memory() / 3, Packing::Zstd)
+pub fn run_spill<D: Describer>(context: &Context) -> Spill {
+    // A timeline has twice the rows, and no call tree to build afterwards.
+    Spill::new(
+        context,
+        context.resources.spare_memory() / if D::TIMELINE { 2 } else { 3 },
+        Packing::Zstd,
+    )
 }
 
 /// A whole trace, sorted by thread and time.
@@ -141,11 +147,12 @@ impl Gathered<'_> {
             let (mut state, mut ids) = (new_state(), Vec::new());
             let mut nested =
                 Nested { slices: StackTable::default(), samples: self.sampled.sealed_copy() };
-            let spare = Mutex::new(Vec::<Segment>::new());
+            // By worker, so that each fills a segment that is in its own cache.
+            let spare = Mutex::new(HashMap::<_, Segment>::new());
             let next_segment = || {
                 let (done, total) = segments.progress();
                 context.progress(Stage::Ordering, done, Some(total));
-                let mut segment = spare.lock().pop().unwrap_or_default();
+                let mut segment = spare.lock().remove(&thread::current().id()).unwrap_or_default();
                 Ok(segments.next(&mut segment)?.then_some(segment))
             };
             let weigh = |mut segment: Segment, out: &mut Outbox<'_, Weighed<P>>| {
@@ -155,7 +162,7 @@ impl Gathered<'_> {
                     .extend(segment.samples.iter().map(|sample| (sample.stack, sample.weight)));
                 render(&segment, &mut out.piece.rendered);
                 segment.clear();
-                spare.lock().push(segment);
+                spare.lock().insert(thread::current().id(), segment);
                 Ok(())
             };
             pipeline::run(
@@ -210,7 +217,7 @@ pub fn call_tree<const COUNTS_LOSSES: bool>(
     context: &Context,
     trace: impl Trace,
 ) -> Result<CallTree> {
-    let spill = run_spill(context);
+    let spill = run_spill::<StacksOnly<COUNTS_LOSSES>>(context);
     let mut gathered = gather(context, trace, &spill, || StacksOnly::<COUNTS_LOSSES>)?;
     let (Nested { slices, samples }, ()) =
         gathered.nest::<false, (), ()>(context, |_, ()| {}, || (), |(), (), _| Ok(()))?;

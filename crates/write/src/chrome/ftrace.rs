@@ -37,7 +37,12 @@ pub(super) fn write(
     let named = || names.threads().filter(|(.., name)| !name.is_empty());
     let directory: Directory<'_> = named().map(|(pid, tid, name)| (tid, (pid, name))).collect();
     let new_lines = || Lines {
-        tasks: Tasks { directory: &directory, ids, cache: ThreadCache::default() },
+        tasks: Tasks {
+            directory: &directory,
+            ids,
+            cache: ThreadCache::default(),
+            scratch: Buffer::default(),
+        },
         clock: Clock::default(),
     };
 
@@ -101,59 +106,86 @@ fn put_cpu_and_time(room: &mut Room<'_>, clock: &mut Clock, cpu: Cpu, time: Nano
     room.put_prefix(if fifth { b"2:  " } else { b":   " }, 2 + usize::from(fifth));
 }
 
-/// What the lines say about one thread.
+/// A thread's side of a switch.
 #[derive(Clone, Copy)]
+struct Fields {
+    /// `comm prev_pid=… prev_prio=…`
+    text: Snippet<64>,
+    /// Where the word `prev` stands in it.
+    prevs: [u8; 2],
+}
+
+impl Fields {
+    #[inline(always)]
+    fn put_as_next(&self, room: &mut Room<'_>) {
+        const ROOM: usize = u8::MAX as usize + "next".len();
+        let (spare, len) = (room.spare(ROOM), self.text.len());
+        spare[..64].copy_from_slice(self.text.padded());
+        for at in self.prevs {
+            spare[at.into()..][..4].copy_from_slice(b"next");
+        }
+        room.advance(len);
+    }
+}
+
+/// What the lines say about one thread, at its latest priority, which seldom changes.
 struct Task {
     /// `comm-tid (pid) [`
     start: Snippet<48>,
-    comm: Snippet<16>,
-    tid: Snippet<16>,
-    /// The latest, which seldom changes.
-    priority: (i32, Snippet<16>),
+    priority: i32,
+    fields: Fields,
+    /// `comm pid=… prio=… target_cpu=`
+    woken: Snippet<64>,
+    comm: String,
+    tid: u64,
 }
 
 impl Task {
     fn new(thread: Thread, directory: &Directory<'_>, ids: &WideIds) -> Self {
-        if thread == IDLE {
-            return Self {
-                start: Snippet::new(b"<idle>-0 (-----) ["),
-                comm: Snippet::new(b"swapper"),
-                tid: Snippet::new(b"0"),
-                priority: (0, Snippet::new(b"0")),
-            };
-        }
-        let (named_pid, name) = directory.get(&thread.tid).copied().unwrap_or((None, UNNAMED));
-        // Legacy switches give pid 0 for some threads of user processes.
-        let given_pid = Some(thread.pid).filter(|&pid| pid != NO_PID);
-        let pid = given_pid.filter(|&pid| pid != Pid(0)).or(named_pid).or(given_pid);
-        let comm = comm(name);
-        let start = task_name(&comm) + &task_ids(ids, pid, thread.tid);
-        let tid = ids.narrow(thread.tid.0, || {}).to_string();
+        let (start, comm, tid) = if thread == IDLE {
+            ("<idle>-0 (-----) [".into(), "swapper".into(), 0)
+        } else {
+            let (named_pid, name) = directory.get(&thread.tid).copied().unwrap_or((None, UNNAMED));
+            // Legacy switches give pid 0 for some threads of user processes.
+            let given_pid = Some(thread.pid).filter(|&pid| pid != NO_PID);
+            let pid = given_pid.filter(|&pid| pid != Pid(0)).or(named_pid).or(given_pid);
+            let comm = comm(name);
+            (
+                task_name(&comm) + &task_ids(ids, pid, thread.tid),
+                comm,
+                ids.narrow(thread.tid.0, || {}),
+            )
+        };
+        let (start, empty) = (Snippet::new(String::as_bytes(&start)), Snippet::new(b""));
         Self {
-            start: Snippet::new(start.as_bytes()),
-            comm: Snippet::new(comm.as_bytes()),
-            tid: Snippet::new(tid.as_bytes()),
-            priority: (0, Snippet::new(b"0")),
+            start,
+            priority: -1,
+            fields: Fields { text: empty, prevs: [0; 2] },
+            woken: empty,
+            comm,
+            tid,
         }
-    }
-
-    /// Writes its comm, its id and `priority`, each after one of `keys`.
-    #[inline(always)]
-    fn put_fields(&mut self, room: &mut Room<'_>, keys: [&str; 3], priority: i32) {
-        if priority != self.priority.0 {
-            self.set_priority(priority);
-        }
-        room.put(keys[0]);
-        self.comm.put(room);
-        room.put(keys[1]);
-        self.tid.put(room);
-        room.put(keys[2]);
-        self.priority.1.put(room);
     }
 
     #[inline(never)]
-    fn set_priority(&mut self, priority: i32) {
-        self.priority = (priority, Snippet::of_number(priority.max(0) as u32));
+    fn set_priority(&mut self, priority: i32, scratch: &mut Buffer) {
+        let mut render = |pid_key: &str, priority_key: &str, ending: &str| {
+            scratch.truncate(0);
+            let mut room = scratch.room(128);
+            room.put(&self.comm);
+            room.put(pid_key);
+            room.put_uint(self.tid);
+            let second = room.end() + 1;
+            room.put(priority_key);
+            room.put_int(priority.into());
+            room.put(ending);
+            (Snippet::new(scratch), second as u8)
+        };
+        let (text, second) = render(" prev_pid=", " prev_prio=", "");
+        let (woken, _) = render(" pid=", " prio=", " target_cpu=");
+        (self.fields, self.woken) =
+            (Fields { text, prevs: [self.comm.len() as u8 + 1, second] }, woken);
+        self.priority = priority;
     }
 }
 
@@ -161,17 +193,38 @@ struct Tasks<'a> {
     directory: &'a Directory<'a>,
     ids: &'a WideIds,
     cache: ThreadCache<Task>,
+    scratch: Buffer,
 }
 
 impl Tasks<'_> {
     #[inline(always)]
-    fn get(&mut self, thread: Scheduled) -> &mut Task {
-        // Whether a thread is idle is hard to predict, so the idle task is an entry like any other.
-        let key = Thread { pid: thread.pid.unwrap_or(NO_PID), tid: thread.tid };
-        let key = std::hint::select_unpredictable(thread.idle, IDLE, key);
-        let (directory, ids) = (self.directory, self.ids);
-        self.cache.get(key, move |key| Task::new(key, directory, ids))
+    fn find(&mut self, thread: Scheduled) -> &Task {
+        find(&mut self.cache, thread, self.directory, self.ids)
     }
+
+    /// The task, with its fields at `priority`.
+    #[inline(always)]
+    fn get(&mut self, thread: Scheduled, priority: i32) -> &Task {
+        let task = find(&mut self.cache, thread, self.directory, self.ids);
+        if task.priority != priority.max(0) {
+            task.set_priority(priority.max(0), &mut self.scratch);
+        }
+        task
+    }
+}
+
+#[inline(always)]
+fn find<'c>(
+    cache: &'c mut ThreadCache<Task>,
+    thread: Scheduled,
+    directory: &Directory<'_>,
+    ids: &WideIds,
+) -> &'c mut Task {
+    // Whether a thread is idle is hard to predict, so the idle task is an entry like any other.
+    let key = Thread { pid: thread.pid.unwrap_or(NO_PID), tid: thread.tid };
+    cache.get(std::hint::select_unpredictable(thread.idle, IDLE, key), move |key| {
+        Task::new(key, directory, ids)
+    })
 }
 
 struct Lines<'a> {
@@ -188,32 +241,28 @@ fn priority(thread: Scheduled) -> i32 {
 impl Renderer for Lines<'_> {
     #[inline(always)]
     fn switch(&mut self, switch: Switch, text: &mut Buffer) {
-        let (outgoing, priorities) = (
-            self.tasks.get(switch.outgoing),
-            [priority(switch.outgoing), priority(switch.incoming)],
-        );
-        let mut room = text.room(512);
+        let priorities = [priority(switch.outgoing), priority(switch.incoming)];
+        let incoming = self.tasks.get(switch.incoming, priorities[1]).fields;
+        let outgoing = self.tasks.get(switch.outgoing, priorities[0]);
+        let mut room = text.room(640);
         outgoing.start.put(&mut room);
         put_cpu_and_time(&mut room, &mut self.clock, switch.cpu, switch.time);
-        room.put("sched_switch: ");
         if priorities[0] | priorities[1] < 0 {
             // chrome://tracing drops a line whose usual fields have a negative priority, and
             // Perfetto takes a key's first value.
-            room.put("prev_prio=");
+            room.put("sched_switch: prev_prio=");
             room.put_int(priorities[0].into());
             room.put(" next_prio=");
             room.put_int(priorities[1].into());
-            room.put(" ");
+            room.put(" prev_comm=");
+        } else {
+            room.put("sched_switch: prev_comm=");
         }
-        outgoing.put_fields(&mut room, ["prev_comm=", " prev_pid=", " prev_prio="], priorities[0]);
-        room.put(" prev_state=");
-        room.put([state_letter(switch.state)]);
-        let incoming = self.tasks.get(switch.incoming);
-        incoming.put_fields(
-            &mut room,
-            [" ==> next_comm=", " next_pid=", " next_prio="],
-            priorities[1],
-        );
+        outgoing.fields.text.put(&mut room);
+        let mut state = *b" prev_state=? ==> next_comm=";
+        state[" prev_state=".len()] = state_letter(switch.state);
+        room.put(state);
+        incoming.put_as_next(&mut room);
         room.put(r"\n");
     }
 
@@ -229,18 +278,14 @@ impl Renderer for Lines<'_> {
             idle: wakeup.waker.is_none(),
             ..Scheduled::default()
         };
+        let woken = self.tasks.get(wakeup.woken, priority(wakeup.woken)).woken;
         let mut room = text.room(2 * LINE);
         let start = room.end();
-        self.tasks.get(waker).start.put(&mut room);
+        self.tasks.find(waker).start.put(&mut room);
         put_cpu_and_time(&mut room, &mut self.clock, wakeup.cpu, wakeup.time);
         let ending = room.end() + "sched_wak".len();
-        let woken = self.tasks.get(wakeup.woken);
-        woken.put_fields(
-            &mut room,
-            ["sched_waking: comm=", " pid=", " prio="],
-            priority(wakeup.woken),
-        );
-        room.put(" target_cpu=");
+        room.put("sched_waking: comm=");
+        woken.put(&mut room);
         room.put_small(wakeup.cpu.0);
         room.put(r"\n");
         // Linux writes both lines. Perfetto reads `sched_waking`, chrome://tracing `sched_wakeup`.

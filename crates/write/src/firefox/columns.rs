@@ -6,11 +6,10 @@ use tracemill_engine::pipeline::Piece;
 use tracemill_engine::spill::{Spill, Tape};
 use tracemill_engine::stacks::{Mark, MarkKind, Segment, StackId, Track, Weighted};
 use tracemill_engine::{Buffer, Result};
-use tracemill_model::{Nanos, ThreadState};
+use tracemill_model::Nanos;
 
 use super::args::ArgKeys;
 use super::cells;
-use crate::json::Numbers;
 
 /// A tape. Each has one frame for each part of a track that has rows in its table.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -42,8 +41,9 @@ impl DataForm {
     pub(super) const SLICE: u8 = 0;
     pub(super) const EVENT: u8 = 1;
     pub(super) const MESSAGE: u8 = 2;
+    /// Followed by the processor, in four bytes, and the thread's next state.
     pub(super) const RUNNING: u8 = 3;
-    /// These two are followed by the index of their id's string.
+    /// The openings of these two are followed by the index of their id's string.
     pub(super) const FLOW: u8 = 4;
     pub(super) const FLOW_END: u8 = 5;
     /// Text follows, up to a zero byte.
@@ -229,21 +229,14 @@ fn put_data(
     if let MarkKind::Flow(id) | MarkKind::FlowEnd(id) = mark.kind {
         flow_ids.push(id);
     }
-    if begin.len() + end.len() == 0 && !mark.incomplete && form != DataForm::RUNNING {
-        return frame.put([form]);
-    }
-    frame.put([form | DataForm::HAS_FIELDS]);
+    let has_fields = begin.len() + end.len() > 0 || mark.incomplete;
+    frame.put([form | (u8::from(has_fields) * DataForm::HAS_FIELDS)]);
     if let MarkKind::Running(cpu, state) = mark.kind {
-        let mut room = frame.room(64);
-        room.put(r#","cpu":"#);
-        room.put_small(cpu.0);
-        room.put(match state {
-            Some(ThreadState::NEW | ThreadState::RUNNABLE) => r#","then":"preempted""#,
-            Some(ThreadState::SUSPENDED) => r#","then":"suspended""#,
-            Some(ThreadState::BLOCKED) => r#","then":"blocked""#,
-            Some(ThreadState::DYING | ThreadState::DEAD) => r#","then":"exited""#,
-            _ => "",
-        });
+        frame.put(cpu.0.to_le_bytes());
+        frame.put([state.map_or(u8::MAX, |state| state.0)]);
+    }
+    if !has_fields {
+        return;
     }
     if mark.incomplete {
         frame.put(r#","incomplete":true"#);

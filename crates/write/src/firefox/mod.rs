@@ -39,7 +39,7 @@ fn write_in(
     trace: impl Trace,
     output: &mut Output,
 ) -> Result<()> {
-    let (spill, keys) = (run_spill(context), ArgKeys::default());
+    let (spill, keys) = (run_spill::<ArgWriter<'_>>(context), ArgKeys::default());
     let gathered = gather(context, trace, &spill, || ArgWriter::new(&keys))?;
     finish(container, context, gathered, &keys, output)
 }

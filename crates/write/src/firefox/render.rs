@@ -2,7 +2,7 @@
 
 use tracemill_engine::pipeline::{self, Outbox, Piece};
 use tracemill_engine::{Buffer, Context, Result, Room, Stage};
-use tracemill_model::Nanos;
+use tracemill_model::{Nanos, ThreadState};
 
 use super::cells;
 use super::columns::DataForm;
@@ -209,7 +209,7 @@ fn put_data(bytes: &mut Buffer, frame: &[u8], first_flow_string: u64) {
         Snippet::new(br#"{"type":"Slice""#),
         Snippet::new(br#"{"type":"Event""#),
         Snippet::new(br#"{"type":"Message""#),
-        Snippet::new(br#"{"type":"Running""#),
+        Snippet::new(br#"{"type":"Running","cpu":"#),
         Snippet::new(br#"{"type":"Flow","flow":"#),
         Snippet::new(br#"{"type":"Flow","flowEnd":"#),
     ];
@@ -222,12 +222,17 @@ fn put_data(bytes: &mut Buffer, frame: &[u8], first_flow_string: u64) {
             continue;
         }
         let (form, mut fields) = (byte & !DataForm::HAS_FIELDS, &[][..]);
+        let running = rest.split_off(..if form == DataForm::RUNNING { 5 } else { 0 });
         if byte != form {
             let len = memchr::memchr(0, rest).expect("fields end in a zero");
             (fields, rest) = (&rest[..len], &rest[len + 1..]);
         }
-        let mut room = bytes.room(2 * CELL + fields.len());
+        let mut room = bytes.room(3 * CELL + fields.len());
         OPENINGS[usize::from(form)].put(&mut room);
+        if let Some(&[a, b, c, d, state]) = running {
+            room.put_small(u32::from_le_bytes([a, b, c, d]));
+            then(ThreadState(state)).put(&mut room);
+        }
         if form >= DataForm::FLOW {
             room.put_uint(flow_string);
             flow_string += 1;
@@ -237,4 +242,23 @@ fn put_data(bytes: &mut Buffer, frame: &[u8], first_flow_string: u64) {
         }
         room.put("},");
     }
+}
+
+/// The field that says why a thread stopped running.
+#[inline(always)]
+fn then(state: ThreadState) -> &'static Snippet<32> {
+    static FIELDS: [Snippet<32>; 5] = [
+        Snippet::new(br#","then":"preempted""#),
+        Snippet::new(br#","then":"suspended""#),
+        Snippet::new(br#","then":"blocked""#),
+        Snippet::new(br#","then":"exited""#),
+        Snippet::new(b""),
+    ];
+    &FIELDS[match state {
+        ThreadState::NEW | ThreadState::RUNNABLE => 0,
+        ThreadState::SUSPENDED => 1,
+        ThreadState::BLOCKED => 2,
+        ThreadState::DYING | ThreadState::DEAD => 3,
+        _ => 4,
+    }]
 }

@@ -24,15 +24,19 @@ impl<const N: usize> Snippet<N> {
         Self(bytes)
     }
 
-    /// The digits of `value`.
-    pub(crate) fn of_number(value: u32) -> Self {
-        let mut bytes = [0; N];
-        bytes[N - 1] = number::write_uint(&mut bytes, value.into()) as u8;
-        Self(bytes)
+    #[inline(always)]
+    pub(crate) fn len(&self) -> usize {
+        self.0[N - 1].into()
+    }
+
+    /// The text, and whatever follows it.
+    #[inline(always)]
+    pub(crate) fn padded(&self) -> &[u8; N] {
+        &self.0
     }
 
     #[inline(always)]
     pub(crate) fn put(&self, room: &mut Room<'_>) {
-        room.put_prefix(&self.0, self.0[N - 1].into());
+        room.put_prefix(&self.0, self.len());
     }
 }

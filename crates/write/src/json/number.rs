@@ -68,7 +68,7 @@ fn write_thousandths(spare: &mut [u8], digits: u64) {
 }
 
 #[inline(always)]
-pub(super) fn write_uint(spare: &mut [u8], value: u64) -> usize {
+fn write_uint(spare: &mut [u8], value: u64) -> usize {
     if value < EIGHT_DIGITS {
         write_trimmed(spare, digits(value), 1)
     } else {
