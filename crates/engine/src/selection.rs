@@ -1,7 +1,7 @@
 //! Choosing which records to keep.
 
 use regex::Regex;
-use tracemill_model::{Fingerprint, Record, Text};
+use tracemill_model::{Event, Fingerprint, Record};
 
 use crate::{Error, Result};
 
@@ -50,14 +50,14 @@ impl Selector {
     #[inline(always)]
     pub(crate) fn keeps(&mut self, record: &Record<'_>) -> bool {
         match record {
-            Record::Event(event) => self.keeps_event(event.category, event.name),
+            Record::Event(event) => self.keeps_event(*event),
             Record::Log(_) | Record::Blob(_) => false,
             _ => true,
         }
     }
 
-    fn keeps_event(&mut self, category: Text<'_>, name: Text<'_>) -> bool {
-        let key = category.fingerprint().and(name.fingerprint());
+    fn keeps_event(&mut self, event: Event<'_>) -> bool {
+        let (key, Event { category, name, .. }) = (event.label_key(), event);
         let slot = &mut self.verdicts[key.0 as usize % VERDICTS];
         if let Some((known, verdict)) = *slot
             && known == key

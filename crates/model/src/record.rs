@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Cpu, Nanos, Offset, Pid, ProviderId, Text, Thread, Tid};
+use crate::{Cpu, Fingerprint, Nanos, Offset, Pid, ProviderId, Text, Thread, Tid};
 
 /// Takes records from a reader.
 pub trait Sink {
@@ -61,6 +61,14 @@ pub struct Event<'a> {
     pub name: Text<'a>,
     /// Its arguments, in order. Names may repeat.
     pub args: &'a [Arg<'a>],
+}
+
+impl Event<'_> {
+    /// Equal for events of one category and name.
+    #[inline(always)]
+    pub fn label_key(self) -> Fingerprint {
+        self.category.fingerprint().and(self.name.fingerprint())
+    }
 }
 
 /// The kinds of [`Event`].
@@ -137,13 +145,13 @@ pub enum Value<'a> {
 }
 
 impl Value<'_> {
-    /// The value as a counter would plot it, if it is a number.
+    /// The value as a counter would plot it, if it is a finite number.
     #[inline]
-    pub fn as_number(self) -> Option<f64> {
+    pub fn plottable(self) -> Option<f64> {
         match self {
             Self::Int(value) => Some(value as f64),
             Self::Uint(value) => Some(value as f64),
-            Self::Float(value) => Some(value),
+            Self::Float(value) if value.is_finite() => Some(value),
             _ => None,
         }
     }
@@ -158,6 +166,16 @@ pub struct Log<'a> {
     pub thread: Thread,
     /// The message.
     pub message: Text<'a>,
+}
+
+impl Log<'_> {
+    /// Lends it as an instant named `log`, for outputs that have no records for logs.
+    pub fn with_event<T>(self, take: impl FnOnce(Event<'_>) -> T) -> T {
+        let Self { time, thread, message } = self;
+        let (kind, name) = (EventKind::Instant(Scope::Thread), Text::from("log"));
+        let args = &[Arg { name: "message".into(), value: Value::Text(message) }];
+        take(Event { kind, time, thread, category: name, name, args })
+    }
 }
 
 /// A sampled call stack.

@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 use parking_lot::Mutex;
 use tracemill_model::{
     Arg, Event, EventKind, Fingerprint, Log, Loss, Nanos, Offset, Phase, Record, Scheduled, Switch,
-    Text, Thread, Value,
+    Text, Thread,
 };
 
 use super::frames::{Cached, Interner, RawFrame};
@@ -203,7 +203,7 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
         let Event { category, name, args, .. } = event;
         // Only a timeline shows categories, and without them fewer stacks are distinct.
         let (category, label_key) = if D::TIMELINE {
-            (category, category.fingerprint().and(name.fingerprint()))
+            (category, event.label_key())
         } else {
             (Text::EMPTY, name.fingerprint())
         };
@@ -271,20 +271,8 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
         self.push(at, lane, key, kind, value, event)
     }
 
-    fn log(
-        &mut self,
-        at: Offset,
-        Log { time, thread, message }: Log<'_>,
-        out: &mut Outbox<'_, Facts>,
-    ) -> Result<()> {
-        let (kind, name) = (EventKind::Instant(tracemill_model::Scope::Thread), Text::from("log"));
-        let args = &[Arg { name: "message".into(), value: Value::Text(message) }];
-        self.other_event(
-            at,
-            Event { kind, time, thread, category: name, name, args },
-            Kind::Log,
-            out,
-        )
+    fn log(&mut self, at: Offset, log: Log<'_>, out: &mut Outbox<'_, Facts>) -> Result<()> {
+        log.with_event(|event| self.other_event(at, event, Kind::Log, out))
     }
 
     fn counter(
@@ -294,10 +282,9 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
         id: u64,
         out: &mut Outbox<'_, Facts>,
     ) -> Result<()> {
-        let (pid, label) =
-            (event.thread.pid, event.category.fingerprint().and(event.name.fingerprint()));
+        let (pid, label) = (event.thread.pid, event.label_key());
         for (index, arg) in event.args.iter().enumerate() {
-            let Some(value) = arg.value.as_number().filter(|value| value.is_finite()) else {
+            let Some(value) = arg.value.plottable() else {
                 out.losses.add(Loss::CounterNotNumeric, at);
                 continue;
             };

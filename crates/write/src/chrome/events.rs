@@ -8,7 +8,7 @@ use tracemill_model::{
     Thread, Value,
 };
 
-use super::flow_events::{FlowEvents, label_key};
+use super::flow_events::FlowEvents;
 use super::ids::{FIRST_STAND_IN, WideIds};
 use super::origin::{Origin, Timeline};
 use super::slice_ends::{RowPlace, SliceEnds, ThreadIndex};
@@ -181,9 +181,9 @@ impl<'s, 'a> Events<'s, 'a> {
 
         let row = RowPlace::new(start, phase, text.end());
         match event.kind {
-            EventKind::Begin => thread.begin(label_key(event), time, row, at),
+            EventKind::Begin => thread.begin(event.label_key(), time, row, at),
             EventKind::End => {
-                let is_needless = thread.end(label_key(event), time, row, at);
+                let is_needless = thread.end(event.label_key(), time, row, at);
                 if is_needless {
                     text.truncate(start);
                 }
@@ -203,19 +203,8 @@ impl<'s, 'a> Events<'s, 'a> {
         self.event(at, Event { kind: EventKind::Instant(Scope::Thread), ..event }, out);
     }
 
-    fn log(
-        &mut self,
-        at: Offset,
-        Log { time, thread, message }: Log<'_>,
-        out: &mut Outbox<'_, Rows>,
-    ) {
-        let args = &[Arg { name: "message".into(), value: Value::Text(message) }];
-        let kind = EventKind::Instant(Scope::Thread);
-        self.instant(
-            at,
-            Event { kind, time, thread, category: "log".into(), name: "log".into(), args },
-            out,
-        );
+    fn log(&mut self, at: Offset, log: Log<'_>, out: &mut Outbox<'_, Rows>) {
+        log.with_event(|event| self.instant(at, event, out));
     }
 
     fn blob(&mut self, at: Offset, blob: Blob<'_>, out: &mut Outbox<'_, Rows>) {
@@ -285,7 +274,7 @@ fn put_phase(room: &mut Room<'_>, event: Event<'_>) -> Nanos {
 #[inline(always)]
 fn put_event_args(text: &mut Buffer, event: Event<'_>) -> u64 {
     let counter = matches!(event.kind, EventKind::Counter(_));
-    let plottable = |value: Value<'_>| value.as_number().is_some_and(f64::is_finite);
+    let plottable = |value: Value<'_>| value.plottable().is_some();
     let mut others = 0;
     put_args(
         text,

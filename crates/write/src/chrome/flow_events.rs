@@ -20,12 +20,6 @@ pub(super) fn scramble(id: u64) -> u64 {
     (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9)
 }
 
-/// Equal for events of one category and name.
-#[inline(always)]
-pub(super) fn label_key(event: Event<'_>) -> Fingerprint {
-    event.category.fingerprint().and(event.name.fingerprint())
-}
-
 /// A flow event as it comes out of the sort.
 pub(super) struct FlowEvent<'a> {
     pub(super) id: u64,
@@ -130,7 +124,7 @@ impl<'s, 'a> FlowEvents<'s, 'a> {
     ) -> Result<()> {
         let Event { time, thread, category, name, args, .. } = event;
         self.payload.truncate(0);
-        let key = label_key(event);
+        let key = event.label_key();
         let slot = (key.0 >> 32) as usize % CACHED_LABELS;
         if self.labels[slot].0 != key || self.labels[slot].1 == SnippetId::NONE {
             let render = |text: &mut Buffer| {

@@ -147,11 +147,10 @@ impl Events {
 
 #[inline(always)]
 fn put_phase(room: &mut Room<'_>, event: Event<'_>) {
+    room.put(r#","ph":""#);
     if matches!(event.kind, EventKind::Begin | EventKind::End) {
-        room.put(r#","ph":""#);
         return room.put([begin_or_end(event.kind), b'"']);
     }
-    room.put(r#","ph":""#);
     match event.kind {
         EventKind::Begin | EventKind::End => {}
         EventKind::Complete(end) => {
