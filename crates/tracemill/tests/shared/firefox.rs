@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
 use tracemill_bench::{Shape, generate};
 
+use crate::corpus;
+use crate::firefox_viewer::{ask, functions_command, shown_weights};
 use crate::support::{
-    CONTAINERS, Profile, Run, Sandbox, Weights, assert_same, convert, counter_key, list,
-    millis_as_nanos, number, summed_weights, text, top, top_weights, true_weights,
+    CONTAINERS, Profile, Weights, assert_same, convert, counter_key, list, millis_as_nanos, number,
+    text, top, top_weights, true_weights,
 };
-use crate::{corpus, shared};
 
 /// A marker's start, length, name and category.
 type MarkerRow = (u64, Option<u64>, String, String);
@@ -22,35 +22,15 @@ struct Shown {
     counters: BTreeMap<(String, String), (usize, f64)>,
 }
 
-fn ask(file: &[u8], commands: &[String]) -> Vec<Value> {
-    let sandbox = Sandbox::new(b"");
-    sandbox.write("profile", file);
-    let mut oracle = sandbox.command("timeout");
-    oracle.arg("300").arg(shared("oracles/firefox-query")).arg("profile").args(commands);
-    oracle.run().exits(0).text().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
-}
-
 fn show(file: &[u8], profile: &Profile) -> Shown {
     let handles = Vec::from_iter((0..profile.threads().len()).map(|index| format!("t-{index}")));
-    let threads = handles.iter().zip(profile.threads());
-    let weighted = Vec::from_iter(threads.filter(|(_, thread)| thread["samples"]["length"] != 0));
+    let threads = profile.threads().iter().enumerate();
+    let weighted = threads.filter(|(_, thread)| thread["samples"]["length"] != 0);
     let markers = format!("thread markers --thread {} --list --limit 0", handles.join(","));
-    // One thread at a time, since the viewer drops the weights when it merges threads.
-    let functions = weighted
-        .iter()
-        .map(|(handle, _)| format!("thread functions --thread {handle} --include-idle --limit 0"));
+    let functions = weighted.map(|(index, _)| functions_command(index));
     let answers =
         ask(file, &Vec::from_iter([markers, "counter list".into()].into_iter().chain(functions)));
 
-    let weights = answers[2..].iter().flat_map(|answer| {
-        let weight = |value| match answer["weightType"].as_str() {
-            Some("tracing-ms") => millis_as_nanos(value),
-            _ => number(value) as u64,
-        };
-        list(&answer["functions"]).iter().map(move |row| {
-            (text(&row["name"]), weight(&row["selfSamples"]), weight(&row["totalSamples"]))
-        })
-    });
     let markers = list(&answers[0]["flatMarkers"]).iter().map(|row| {
         (
             millis_as_nanos(&row["start"]),
@@ -68,7 +48,7 @@ fn show(file: &[u8], profile: &Profile) -> Shown {
         )
     });
     Shown {
-        weights: summed_weights(weights),
+        weights: shown_weights(&answers[2..]),
         markers: sorted(markers),
         counters: counters.collect(),
     }
@@ -98,11 +78,7 @@ fn check(what: &str, trace: &[u8], weights: &Weights) -> [Shown; 2] {
         assert_same(&what, shown.counters.clone(), counters);
         shown
     };
-    // Side by side, since each command to the viewer starts a process.
-    std::thread::scope(|scope| {
-        let checks = CONTAINERS.map(|container| scope.spawn(move || check_container(container)));
-        checks.map(|check| check.join().unwrap())
-    })
+    CONTAINERS.map(check_container)
 }
 
 /// The weights expected here are themselves compared with Perfetto's.

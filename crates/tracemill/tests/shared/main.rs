@@ -10,6 +10,7 @@ mod catapult_views;
 mod corpus;
 mod corpus_documents;
 mod firefox;
+mod firefox_viewer;
 mod perfetto;
 mod perfetto_corpus;
 mod perfetto_flows;
