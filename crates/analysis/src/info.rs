@@ -32,6 +32,8 @@ pub struct Info {
     pub categories: Vec<CategoryInfo>,
     /// Records by kind.
     pub counts: Counts,
+    /// What the recording says about itself.
+    pub metadata: BTreeMap<String, String>,
     /// What was lost or repaired in reading.
     pub losses: Losses,
 }
@@ -71,6 +73,8 @@ pub struct ThreadInfo {
     pub tid: Tid,
     /// Its name.
     pub name: Option<String>,
+    /// Its priority, where the trace states one for the whole thread.
+    pub priority: Option<i64>,
     /// Its events, logs and samples.
     pub events: u64,
 }
@@ -145,15 +149,25 @@ pub fn summarise(context: &Context, trace: impl Trace, format: &'static str) -> 
         provider: None,
         span: Span::default(),
     };
-    trace.scan(context, new_collector, |facts: &mut Facts| {
+    let epilogue = trace.scan(context, new_collector, |facts: &mut Facts| {
         names.absorb(&mut facts.names);
         provider_names.append(&mut facts.providers);
         Ok(())
     })?;
-    let Tally { counts, spans, overflowed, threads, scheduled, categories } = total.into_inner();
+    let Tally { mut counts, spans, overflowed, threads, scheduled, categories } =
+        total.into_inner();
+    if let tallies @ [_, ..] = &epilogue.listing.tallies[..] {
+        counts.samples = tallies.iter().fold(0, |sum, tally| tally.own.saturating_add(sum));
+    }
 
     let mut whole = Span::default();
-    spans.values().for_each(|span| whole.add(span));
+    // Times that a reader made up are not the trace's.
+    if !epilogue.sampling.untimed {
+        spans.values().for_each(|span| whole.add(span));
+    }
+    for recorded in epilogue.span.iter().chain(epilogue.bounds.values()) {
+        whole.add(&Span { start: recorded.start, end: recorded.end, events: 1 });
+    }
     let providers = provider_names.into_iter().map(|(id, name)| {
         let span = spans.get(&Some(id)).copied().unwrap_or_default();
         let (start_ns, end_ns) = span.ends().unzip();
@@ -168,7 +182,7 @@ pub fn summarise(context: &Context, trace: impl Trace, format: &'static str) -> 
     });
     let mut categories: Vec<_> = categories.into_values().collect();
     categories.sort_by(|a, b| (b.events, &a.name).cmp(&(a.events, &b.name)));
-    let threads = list_threads(&mut names, threads, scheduled);
+    let threads = list_threads(&mut names, threads, scheduled, &epilogue.priorities);
     let pids =
         names.processes().map(|(pid, _)| pid).chain(threads.iter().filter_map(|thread| thread.pid));
     let pids: std::collections::BTreeSet<_> = pids.collect();
@@ -185,6 +199,7 @@ pub fn summarise(context: &Context, trace: impl Trace, format: &'static str) -> 
         threads,
         categories,
         counts: Counts { scheduler: counts.switches + counts.wakeups, ..counts },
+        metadata: epilogue.metadata,
         losses: context.losses(),
     })
 }
@@ -193,6 +208,7 @@ fn list_threads(
     names: &mut Names,
     active: HashMap<Thread, u64>,
     scheduled: hashbrown::HashSet<Tid>,
+    priorities: &BTreeMap<Thread, i64>,
 ) -> Vec<ThreadInfo> {
     names.place_threads(active.keys().copied());
     let mut all: BTreeMap<_, _> = active
@@ -202,10 +218,16 @@ fn list_threads(
     for (pid, tid, name) in names.threads() {
         all.entry((pid, tid)).or_default().0 = (!name.is_empty()).then(|| name.into());
     }
+    for thread in priorities.keys() {
+        all.entry((Some(thread.pid), thread.tid)).or_default();
+    }
     let known: hashbrown::HashSet<_> = all.keys().map(|&(_, tid)| tid).collect();
     all.extend(scheduled.difference(&known).map(|&tid| ((None, tid), (None, 0))));
     all.into_iter()
-        .map(|((pid, tid), (name, events))| ThreadInfo { pid, tid, name, events })
+        .map(|((pid, tid), (name, events))| {
+            let priority = pid.and_then(|pid| priorities.get(&Thread { pid, tid })).copied();
+            ThreadInfo { pid, tid, name, priority, events }
+        })
         .collect()
 }
 
@@ -328,6 +350,7 @@ impl Counter<'_> {
 
 impl Collector for Counter<'_> {
     type Piece = Facts;
+    const WANTS_ARGS: bool = false;
 
     #[inline(always)]
     fn record(&mut self, _: Offset, record: Record<'_>, out: &mut Outbox<'_, Facts>) {
@@ -364,7 +387,7 @@ impl Collector for Counter<'_> {
                 self.at(branches.time);
             }
             Record::Module(_) => counts.modules += 1,
-            Record::Mapping(_) => {}
+            Record::Mapping(_) | Record::SamplingEnd(..) => {}
             Record::Object(_) => counts.objects += 1,
             Record::ProcessName(pid, name) => out.piece.names.name_process(pid, name.as_str()),
             Record::ThreadName(pid, tid, name) => {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tracemill_model::Losses;
+use tracemill_model::{Loss, Losses, Offset};
 
 use crate::stacks::StackSource;
 
@@ -77,6 +77,8 @@ pub struct Context {
     pub resources: Resources,
     /// Where a call tree's stacks are to come from, if the user has chosen.
     pub stack_source: Option<StackSource>,
+    /// Files and folders that name the code in a trace.
+    pub symbols: Vec<PathBuf>,
     observer: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     losses: Mutex<Losses>,
     advice: Mutex<Vec<String>>,
@@ -91,6 +93,7 @@ impl Context {
         Self {
             resources,
             stack_source: None,
+            symbols: Vec::new(),
             observer,
             losses: Mutex::default(),
             advice: Mutex::default(),
@@ -107,6 +110,11 @@ impl Context {
     /// Adds to the run's losses.
     pub fn report(&self, losses: &Losses) {
         self.losses.lock().merge(losses);
+    }
+
+    /// Counts one loss.
+    pub fn count(&self, loss: Loss, at: Offset) {
+        self.losses.lock().add(loss, at);
     }
 
     /// Tells the user something about the result that is no loss.

@@ -2,7 +2,9 @@
 
 mod buffer;
 mod context;
+mod epilogue;
 mod error;
+mod feed;
 mod huge_pages;
 pub mod input;
 mod names;
@@ -18,8 +20,10 @@ mod thread_cache;
 
 pub use buffer::{Buffer, Room};
 pub use context::{Context, Progress, Resources, Stage};
+pub use epilogue::{Epilogue, Sampling};
 pub use error::{Error, Result};
+pub use feed::{Batch, Decoder, Feed, Reader};
 pub use names::Names;
-pub use scan::{Collector, Decoder, Reader, Trace, scan};
+pub use scan::{Collector, Scan, Trace};
 pub use selection::Selection;
 pub use thread_cache::ThreadCache;

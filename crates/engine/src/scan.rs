@@ -1,37 +1,19 @@
 //! Joins any reader to any consumer of records.
 
-use tracemill_model::{Loss, Losses, Offset, Record, Sink};
+use tracemill_model::{Losses, Offset, Record, Sink};
 
+use crate::feed::BatchRunner;
 use crate::input::Input;
 use crate::pipeline::{self, Outbox, Piece, Worker};
 use crate::selection::Selector;
-use crate::{Context, Result, Selection, Stage};
-
-/// The serial half of an input format: it cuts the input into chunks, and does little else.
-pub trait Reader: Send {
-    /// A run of whole records, with what a decoder needs to read it.
-    type Chunk: Send;
-    /// The parallel half.
-    type Decoder: Decoder<Self::Chunk>;
-
-    /// A decoder for the start of the input. Each worker gets a clone.
-    fn decoder(&self) -> Self::Decoder;
-
-    /// Cuts the next chunk. Where it ends must depend on the content alone.
-    fn next_chunk(&mut self, input: &mut Input, losses: &mut Losses)
-    -> Result<Option<Self::Chunk>>;
-}
-
-/// The parallel half of an input format.
-pub trait Decoder<Chunk>: Clone + Send {
-    /// Gives the chunk's records to `sink`. Chunks come in file order, with gaps.
-    fn decode(&mut self, chunk: Chunk, sink: &mut impl Sink, losses: &mut Losses);
-}
+use crate::{Batch, Context, Decoder, Epilogue, Feed, Reader, Result, Selection};
 
 /// The parallel half of a consumer: it turns records into pieces for its emitter.
 pub trait Collector {
     /// What it makes of a run of records.
     type Piece: Piece;
+    /// Whether it looks at arguments.
+    const WANTS_ARGS: bool = true;
 
     /// Takes a record. See [`Sink::record`] on inlining.
     fn record(&mut self, at: Offset, record: Record<'_>, out: &mut Outbox<'_, Self::Piece>);
@@ -46,7 +28,7 @@ pub trait Collector {
         Ok(())
     }
 
-    /// Called when the input has run out.
+    /// Called when the chunks of a round have run out. The next round has new collectors.
     fn finish(&mut self) -> Result<()> {
         Ok(())
     }
@@ -60,38 +42,67 @@ pub trait Trace {
         context: &Context,
         new_collector: impl Fn() -> C + Sync,
         emit: impl FnMut(&mut C::Piece) -> Result<()> + Send,
-    ) -> Result<()>;
+    ) -> Result<Epilogue>;
 }
 
-/// Implements [`Trace::scan`] for one reader.
-pub fn scan<R: Reader, C: Collector>(
-    context: &Context,
-    mut input: Input,
-    mut reader: R,
-    selection: &Selection,
-    new_collector: impl Fn() -> C + Sync,
-    emit: impl FnMut(&mut C::Piece) -> Result<()> + Send,
-) -> Result<()> {
-    let mut losses = Losses::default();
-    // Each is moved to its worker: one left behind would pin all that the reader hands on.
-    let decoders = parking_lot::Mutex::new(vec![reader.decoder(); context.resources.workers()]);
-    let next_chunk = || {
-        let (done, total) = input.progress();
-        context.progress(Stage::Reading, done, total);
-        reader.next_chunk(&mut input, &mut losses)
-    };
-    let new_worker = || Scanner {
-        decoder: decoders.lock().pop().expect("there is a decoder for each worker"),
-        collector: new_collector(),
-        selector: selection.selector(),
-        losses: Losses::default(),
-    };
-    pipeline::run(context, next_chunk, new_worker, emit)?;
-    if let Some(at) = input.broken_at() {
-        losses.add(Loss::BrokenCompression, at);
+/// The [`Feed`] behind [`Trace::scan`].
+pub struct Scan<'a, N, E> {
+    /// The run.
+    pub context: &'a Context,
+    /// Which records reach the collectors.
+    pub selection: &'a Selection,
+    /// Makes a worker's collector.
+    pub new_collector: N,
+    /// Takes the collectors' pieces.
+    pub emit: E,
+}
+
+impl<C: Collector, N, E> Scan<'_, N, E>
+where
+    N: Fn() -> C + Sync,
+    E: FnMut(&mut C::Piece) -> Result<()> + Send,
+{
+    fn round<Chunk: Send, D: Decoder<Chunk>>(
+        &mut self,
+        next_chunk: impl FnMut() -> Result<Option<Chunk>> + Send,
+        new_decoder: impl Fn() -> D + Sync,
+    ) -> Result<()> {
+        let Self { context, selection, new_collector, emit } = self;
+        let new_worker = || Scanner {
+            decoder: new_decoder(),
+            collector: new_collector(),
+            selector: selection.selector(),
+            losses: Losses::default(),
+        };
+        pipeline::run(context, next_chunk, new_worker, emit)
     }
-    context.report(&losses);
-    Ok(())
+}
+
+impl<C: Collector, N, E> Feed for Scan<'_, N, E>
+where
+    N: Fn() -> C + Sync,
+    E: FnMut(&mut C::Piece) -> Result<()> + Send,
+{
+    fn read<R: Reader>(&mut self, input: &mut Input, reader: &mut R) -> Result<()> {
+        let (context, mut losses) = (self.context, Losses::default());
+        // Each is moved to its worker: one left behind would pin all that the reader hands on.
+        let decoders = Vec::from_iter((0..context.resources.workers()).map(|_| reader.decoder()));
+        let decoders = parking_lot::Mutex::new(decoders);
+        let next_chunk = || {
+            input.report_progress(context);
+            reader.next_chunk(input, &mut losses)
+        };
+        self.round(next_chunk, || decoders.lock().pop().expect("each worker has a decoder"))?;
+        context.report(&losses);
+        Ok(())
+    }
+
+    fn batches<'a>(
+        &mut self,
+        next: &mut (dyn FnMut() -> Result<Option<Batch<'a>>> + Send),
+    ) -> Result<()> {
+        self.round(next, || BatchRunner)
+    }
 }
 
 struct Scanner<D, C> {
@@ -105,7 +116,7 @@ impl<Chunk, D: Decoder<Chunk>, C: Collector> Worker<Chunk, C::Piece> for Scanner
     fn work(&mut self, chunk: Chunk, out: &mut Outbox<'_, C::Piece>) -> Result<()> {
         let mut sink =
             Selected { collector: &mut self.collector, selector: self.selector.as_mut(), out };
-        self.decoder.decode(chunk, &mut sink, &mut self.losses);
+        self.decoder.decode(chunk, &mut sink, &mut self.losses)?;
         self.collector.seal(out)
     }
 
@@ -115,6 +126,7 @@ impl<Chunk, D: Decoder<Chunk>, C: Collector> Worker<Chunk, C::Piece> for Scanner
 
     fn finish(&mut self, losses: &mut Losses) -> Result<()> {
         losses.merge(&self.losses);
+        self.decoder.finish()?;
         self.collector.finish()
     }
 }
@@ -135,6 +147,10 @@ impl<C: Collector> Sink for Selected<'_, '_, C> {
                 self.send();
             }
         }
+    }
+
+    fn wants_args(&self) -> bool {
+        C::WANTS_ARGS
     }
 }
 

@@ -3,6 +3,7 @@
 mod ids;
 mod loss;
 mod record;
+mod sample;
 mod text;
 mod time;
 
@@ -10,7 +11,8 @@ pub use ids::{Cpu, Offset, Pid, ProviderId, Thread, Tid};
 pub use loss::{Loss, LossCount, Losses, Severity};
 pub use record::{
     Arg, Blob, BlobKind, Branch, Branches, Event, EventKind, Log, Mapping, Module, Object, Payload,
-    Phase, Provider, Record, Sample, Scheduled, Scope, Sink, Switch, ThreadState, Value, Wakeup,
+    Phase, Provider, Record, Scheduled, Scope, Sink, Switch, ThreadState, Value, Wakeup,
 };
+pub use sample::{ListedSample, Sample, Stack, StackId, Weight};
 pub use text::{Fingerprint, TableText, Text};
 pub use time::{Nanos, Unit};

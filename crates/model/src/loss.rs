@@ -75,14 +75,39 @@ catalogue! {
         "a record that refers to an undefined thread was skipped", FAULTY_PRODUCER;
     TimeOutOfRange, "time_out_of_range", Damage,
         "a record more than 292 years from the clock's zero was skipped", FAULTY_PRODUCER;
+    StackCycle, "stack_cycle", Damage,
+        "a node of a profile is its own ancestor; it was made a root", FAULTY_PRODUCER;
     BufferOverflow, "buffer_overflow", Warning,
         "a buffer filled up while recording, so events are missing",
         Some("record with a larger buffer, fewer categories or in streaming mode");
+    UnknownStack, "unknown_stack", Warning,
+        "a profile refers to a node or frame that it lacks; such a sample counts toward no function, and such a node is a root", FAULTY_PRODUCER;
+    SampleTimes, "sample_times", Warning,
+        "a profile's samples and times differ in number; samples without one were spread evenly after the others", FAULTY_PRODUCER;
+    StacksNotRecorded, "stacks_not_recorded", Warning,
+        "stacks were not recorded, so each function stands alone, with its self weight",
+        Some("record with stackprof's `raw: true`, or `stackprof run --raw`");
+    TrailingData, "trailing_data", Warning,
+        "what follows the end of the document was ignored", Some("if it is another trace, save that in a file of its own");
+    LateKey, "late_key", Warning,
+        "`otherData` or `wideIds` follows the rows that it applies to, so they keep their shifted times or stand-in ids",
+        Some("keep the keys in the order in which they were written");
     UnknownRecord, "unknown_record", Warning, "a record of an unknown type was skipped", NEWER;
     UnknownArgument, "unknown_argument", Warning,
         "an argument of an unknown kind was skipped; its record was kept", NEWER;
     ZeroTickRate, "zero_tick_rate", Warning,
         "a tick rate of zero was ignored, so times may be off by a factor", FAULTY_PRODUCER;
+    PreambleSkipped, "preamble_skipped", Note, "lines of text before the trace were skipped", None;
+    JsonRepaired, "json_repaired", Note,
+        "an unknown escape, a raw control character or a bare word such as `inf` is not JSON, and was kept as text", None;
+    UnnamedFrame, "unnamed_frame", Note,
+        "the trace does not name a sampled method, so its frame is its id", Some("give the app's APK with --symbols");
+    FlowRebound, "flow_rebound", Note,
+        "a flow that ends at the next slice was given to the one around its end", None;
+    FieldDropped, "field_dropped", Note,
+        "an event's thread clock, colour or attached stack is not carried over", None;
+    TicksDropped, "ticks_dropped", Note,
+        "the output format has no place for counts of samples by source line", Some("`tracemill top --lines` shows them");
     ReservedSlot, "reserved_slot", Note, "a definition of table slot 0 was ignored", None;
     InvalidUtf8, "invalid_utf8", Note, "bytes that are not UTF-8 became U+FFFD", None;
     NegativeDuration, "negative_duration", Note,

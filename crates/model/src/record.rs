@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use crate::{Cpu, Fingerprint, Nanos, Offset, Pid, ProviderId, Text, Thread, Tid};
+use crate::{
+    Cpu, Fingerprint, ListedSample, Nanos, Offset, Pid, ProviderId, Sample, Stack, Text, Thread,
+    Tid,
+};
 
 /// Takes records from a reader.
 pub trait Sink {
@@ -11,6 +14,20 @@ pub trait Sink {
     /// Implementations are a `match` marked `#[inline(always)]`: a reader names the variant at each
     /// call, so the dispatch compiles away.
     fn record(&mut self, at: Offset, record: Record<'_>);
+
+    /// Takes samples of one thread, at successive positions from `at`. Through a trait object that
+    /// is one call for them all.
+    fn samples(&mut self, at: Offset, thread: Thread, samples: &[ListedSample]) {
+        for (index, &(time, stack, weight)) in samples.iter().enumerate() {
+            let sample = Sample { time, thread, stack: Stack::Listed(stack), weight };
+            self.record(at.plus(index), Record::Sample(sample));
+        }
+    }
+
+    /// Whether it looks at arguments. If not, a reader may leave them out.
+    fn wants_args(&self) -> bool {
+        true
+    }
 }
 
 /// One fact of a trace. Records come in file order, which need not be time order.
@@ -22,6 +39,8 @@ pub enum Record<'a> {
     Log(Log<'a>),
     /// A sampled call stack.
     Sample(Sample<'a>),
+    /// The profiler of a thread stopping, which ends the time that its last sample stands for.
+    SamplingEnd(Nanos, Thread),
     /// A processor passing from one thread to another.
     Switch(Switch),
     /// A thread becoming able to run.
@@ -142,6 +161,9 @@ pub enum Value<'a> {
     Koid(u64),
     /// Opaque bytes.
     Bytes(&'a [u8]),
+    /// An object or array, as valid JSON with no space between its tokens. A backslash that ends
+    /// a string is written `\u005C`.
+    Json(&'a str),
 }
 
 impl Value<'_> {
@@ -176,17 +198,6 @@ impl Log<'_> {
         let args = &[Arg { name: "message".into(), value: Value::Text(message) }];
         take(Event { kind, time, thread, category: name, name, args })
     }
-}
-
-/// A sampled call stack.
-#[derive(Clone, Copy, Debug)]
-pub struct Sample<'a> {
-    /// When it was taken.
-    pub time: Nanos,
-    /// Whose stack it is.
-    pub thread: Thread,
-    /// The sampled instruction, then return addresses. They stay raw until all mappings are known.
-    pub addresses: &'a [u64],
 }
 
 /// One side of a [`Switch`], or the subject of a [`Wakeup`].

@@ -20,13 +20,31 @@ impl Nanos {
 }
 
 /// What the weight of a stack measures.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub enum Unit {
     /// Time.
     #[serde(rename = "ns")]
     Nanos,
     /// A number of samples.
+    #[default]
     #[serde(rename = "samples")]
     Samples,
+    /// A number of objects allocated.
+    #[serde(rename = "allocations")]
+    Allocations,
+}
+
+impl Unit {
+    /// Every unit.
+    pub const ALL: &[Self] = &[Self::Nanos, Self::Samples, Self::Allocations];
+
+    /// Its name in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Nanos => "ns",
+            Self::Samples => "samples",
+            Self::Allocations => "allocations",
+        }
+    }
 }

@@ -1,11 +1,12 @@
-//! The input formats. Each is a module with `recognises` and a [`Reader`](tracemill_engine::Reader).
+//! The input formats. Each is a module with `recognises` and `read`.
 
 mod fxt;
 
 use std::fmt;
 
 use tracemill_engine::input::Input;
-use tracemill_engine::{Collector, Context, Result, Selection, Trace};
+use tracemill_engine::{Collector, Context, Epilogue, Result, Scan, Selection, Trace};
+use tracemill_model::Loss;
 
 /// How much of the input a format may look at to recognise itself.
 const HEAD: usize = 64 << 10;
@@ -39,14 +40,16 @@ macro_rules! formats {
                 context: &Context,
                 new_collector: impl Fn() -> C + Sync,
                 emit: impl FnMut(&mut C::Piece) -> Result<()> + Send,
-            ) -> Result<()> {
+            ) -> Result<Epilogue> {
                 let Self { mut input, format, selection } = self;
-                match format {
-                    $(InputFormat::$variant => {
-                        let reader = $module::open(&mut input)?;
-                        tracemill_engine::scan(context, input, reader, &selection, new_collector, emit)
-                    })*
+                let mut feed = Scan { context, selection: &selection, new_collector, emit };
+                let epilogue = match format {
+                    $(InputFormat::$variant => $module::read(context, &mut input, &mut feed)?,)*
+                };
+                if let Some(at) = input.broken_at() {
+                    context.count(Loss::BrokenCompression, at);
                 }
+                Ok(epilogue)
             }
         }
     };

@@ -42,6 +42,8 @@ pub struct Source {
     pub selection: Selection,
     /// Where a call tree's stacks come from. By default samples, or slices if there are none.
     pub stacks: Option<StackSource>,
+    /// Files that name the code in the trace: APKs, for Profilo.
+    pub symbols: Vec<PathBuf>,
     /// Threads, memory and the folder for temporary files.
     pub resources: Resources,
     /// Told of progress, often and from any thread.
@@ -87,8 +89,16 @@ pub struct Report {
 impl Source {
     /// A trace to be read with the default settings.
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        let (selection, resources) = Default::default();
-        Self { path: path.into(), format: None, stacks: None, selection, resources, observer: None }
+        let (selection, symbols, resources) = Default::default();
+        Self {
+            path: path.into(),
+            format: None,
+            stacks: None,
+            selection,
+            symbols,
+            resources,
+            observer: None,
+        }
     }
 
     /// Converts the trace. A damaged one converts as far as it can, and the report says so.
@@ -139,6 +149,7 @@ impl Source {
     fn open(&self) -> Result<(Context, OpenTrace)> {
         let mut context = Context::new(self.resources.clone(), self.observer.clone());
         context.stack_source = self.stacks;
+        context.symbols.clone_from(&self.symbols);
         let trace = OpenTrace::new(
             Input::open(&context, &self.path)?,
             self.format,

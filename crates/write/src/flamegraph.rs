@@ -2,11 +2,11 @@
 
 use inferno::flamegraph::{self, Options};
 use tracemill_engine::output::Output;
-use tracemill_engine::stacks::{CallTree, StackId, call_tree};
+use tracemill_engine::stacks::{CallTree, StackId, StackSource, call_tree};
 use tracemill_engine::{Context, Result, Trace};
-use tracemill_model::{Severity, Unit};
+use tracemill_model::Severity;
 
-use crate::folded::fold;
+use crate::folded::{by_text, fold};
 
 /// How fine the picture is: the share of the whole under which a frame is left out, and the most
 /// levels. The text for inferno grows with the square of the height, so the first that fits is used.
@@ -18,7 +18,7 @@ const MOST_TEXT: usize = 32 << 20;
 const LONGEST_NAME: usize = 1000;
 
 pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -> Result<()> {
-    draw(context, call_tree::<true>(context, trace)?, output)
+    draw(context, by_text(call_tree::<true>(context, trace)?), output)
 }
 
 /// Folded text for what is wide and shallow enough, and whether the height cut anything off.
@@ -53,7 +53,10 @@ fn visible_lines(
 
 fn nothing_to_draw(context: &Context, tree: &CallTree) -> String {
     let cause = context.advice().pop().filter(|_| tree.stacks.ids().len() == 0);
-    let cause = cause.unwrap_or("the trace's slices all have no length".into());
+    let cause = cause.unwrap_or(match tree.source {
+        StackSource::Slices => "the trace's slices all have no length".into(),
+        StackSource::Samples => "the trace's samples all have no weight".into(),
+    });
     let damage = context.losses().iter().find(|entry| entry.loss.severity() == Severity::Damage);
     let hint = damage.map_or("`tracemill info` shows what it has".into(), |damage| {
         format!("it is damaged: {damage}")
@@ -66,7 +69,7 @@ fn draw(context: &Context, mut tree: CallTree, output: &mut Output) -> Result<()
     if totals[0] == 0 {
         return Err(output.refusal(nothing_to_draw(context, &tree)));
     }
-    tree.sort_by_name();
+
     for function in
         tree.symbols.functions.iter_mut().filter(|function| function.name.len() > LONGEST_NAME)
     {
@@ -84,7 +87,7 @@ fn draw(context: &Context, mut tree: CallTree, output: &mut Output) -> Result<()
     }
 
     let mut options = Options::default();
-    options.count_name = if tree.unit == Unit::Nanos { "ns" } else { "samples" }.into();
+    options.count_name = tree.unit.name().into();
     // Otherwise the colours are random.
     options.deterministic = true;
     options.title = "Call tree of all threads".into();

@@ -1,7 +1,7 @@
 //! Folded stacks: a line for each stack, its frames joined by semicolons, and then its weight.
 
 use tracemill_engine::output::Output;
-use tracemill_engine::stacks::{CallTree, StackId, Visit, call_tree};
+use tracemill_engine::stacks::{CallTree, Function, StackId, Visit, call_tree};
 use tracemill_engine::{Buffer, Context, Result, Trace};
 
 use crate::json::Numbers;
@@ -10,12 +10,25 @@ const WRITE_AT: usize = 256 << 10;
 const NO_BREAK_SPACE: &str = "\u{a0}";
 
 pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -> Result<()> {
-    let mut tree = call_tree::<true>(context, trace)?;
-    tree.sort_by_name();
+    let tree = by_text(call_tree::<true>(context, trace)?);
     fold(&tree, |_, _| true, |id, _| tree.stacks.weight(id), |lines| output.write(lines))
 }
 
-/// Gives `emit` the lines, in the tree's order. `shows` is asked of each node, with its depth
+/// The tree with its functions named as lines have them, and in order of those names.
+pub(crate) fn by_text(tree: CallTree) -> CallTree {
+    let mut tree = tree.joined_by_name(|symbols, function| match (function.file, function.line) {
+        // Only their places tell them apart.
+        (Some(file), Some(line)) if &*function.name == Function::ANONYMOUS => {
+            let file = symbols.files[file as usize].rsplit('/').next().unwrap_or_default();
+            frame_text(&format!("{} {file}:{line}", function.name))
+        }
+        _ => frame_text(&function.name),
+    });
+    tree.sort_by_name();
+    tree
+}
+
+/// Gives `emit` the lines of a tree from [`by_text`]. `shows` is asked of each node, with its depth
 /// from zero, and `weight` of those that it accepts.
 pub(crate) fn fold<E>(
     tree: &CallTree,
@@ -23,8 +36,6 @@ pub(crate) fn fold<E>(
     weight: impl Fn(StackId, usize) -> u64,
     mut emit: impl FnMut(&[u8]) -> std::result::Result<(), E>,
 ) -> std::result::Result<(), E> {
-    let names: Vec<_> =
-        tree.symbols.functions.iter().map(|function| frame_text(&function.name)).collect();
     let (mut stack, mut lengths, mut lines) = (Vec::new(), Vec::new(), Buffer::default());
     tree.walk(|visit| {
         let Visit::Enter(id) = visit else {
@@ -36,7 +47,7 @@ pub(crate) fn fold<E>(
         }
         let weight = weight(id, lengths.len());
         lengths.push(stack.len());
-        stack.extend_from_slice(names[tree.function(id).0 as usize].as_bytes());
+        stack.extend_from_slice(tree.symbols.function(tree.function(id)).name.as_bytes());
         if weight > 0 {
             let mut room = lines.room(stack.len() + 32);
             room.put(&stack);

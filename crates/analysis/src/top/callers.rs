@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use serde::Serialize;
 use tracemill_engine::stacks::{CallTree, FunctionId, StackId};
 
-use super::{HotFunction, Location};
+use super::{HotFunction, Location, tie_break};
 
 /// Callers behind less than one in this many of a function's self weight are left out of its tree.
 const SMALLEST_SHARE: u64 = 100;
@@ -81,7 +81,9 @@ fn split(tree: &CallTree, group: Group, least: u64) -> Vec<Group> {
         stacks.push((tree.stacks.parent(id), weight));
     }
     let mut ranked: Vec<_> = by_caller.into_iter().collect();
-    ranked.sort_unstable_by_key(|&(function, (weight, _))| (Reverse(weight), function));
+    ranked.sort_unstable_by_key(|&(function, (weight, _))| {
+        (Reverse(weight), tie_break(tree, function))
+    });
     let next = ranked.into_iter().enumerate().map_while(|(rank, (function, (weight, stacks)))| {
         let on_chain = group.on_chain && rank == 0;
         (on_chain || weight >= least).then(|| {

@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::convert::Infallible;
 
 use serde::Serialize;
-use tracemill_engine::stacks::{CallTree, FunctionId, Visit};
+use tracemill_engine::stacks::{CallTree, FunctionId, StackId, Tally, Visit};
 
-use super::{Caller, Location};
+use super::{Caller, Location, tie_break};
 
 /// A function and its weights.
 #[derive(Debug, Serialize)]
@@ -82,10 +82,26 @@ pub(super) fn rank(tree: &CallTree) -> (Vec<(FunctionId, Weights)>, u64, u64) {
         }
         Ok(true)
     });
+    if !tree.tallies.is_empty() {
+        count = apply_tallies(tree, weight, &mut all);
+    }
     let mut ranked: Vec<_> =
         (0..).map(FunctionId).zip(all).filter(|(_, weights)| weights.total != (0, 0)).collect();
     ranked.sort_unstable_by_key(|&(id, weights)| {
-        (Reverse(weights.own.0), Reverse(weights.total.0), id)
+        (Reverse(weights.own.0), Reverse(weights.total.0), tie_break(tree, id))
     });
-    (ranked, weight, count)
+    let unattributed = (tree.stacks.weight(StackId::EMPTY), tree.stacks.count(StackId::EMPTY));
+    (ranked, weight.saturating_add(unattributed.0), count.saturating_add(unattributed.1))
+}
+
+/// Takes the counts of a profile without stacks, whose samples share `weight` equally, and returns
+/// their number.
+fn apply_tallies(tree: &CallTree, weight: u64, all: &mut [Weights]) -> u64 {
+    let samples = tree.tallies.iter().fold(0, |sum, tally| tally.own.saturating_add(sum));
+    let each = weight / samples.max(1);
+    for &Tally { frame, own, total } in &tree.tallies {
+        let [own, total] = [own, total].map(|count| (count.saturating_mul(each), count));
+        all[tree.symbols.function_of(frame).0 as usize] = Weights { own, total, depth: 0 };
+    }
+    samples
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use tracemill_engine::stacks::CallTree;
+use tracemill_engine::stacks::{CallTree, Frame, FunctionId};
 
 use super::Location;
 
@@ -33,6 +33,7 @@ pub(super) fn rank(tree: &CallTree, limit: usize) -> Vec<HotLine> {
             *sums = (sums.0.saturating_add(weight), sums.1 + count);
         }
     }
+    by_line.extend(from_ticks(tree));
     let mut ranked: Vec<_> = by_line.into_iter().collect();
     ranked.sort_by_key(|&(_, sums)| Reverse(sums));
     let hottest =
@@ -41,4 +42,26 @@ pub(super) fn rank(tree: &CallTree, limit: usize) -> Vec<HotLine> {
             HotLine { name, file, line, self_weight, self_samples }
         });
     hottest.collect()
+}
+
+/// Ticks have no weight of their own, so each gets an equal share of its function's self weight.
+fn from_ticks(tree: &CallTree) -> BTreeMap<(FunctionId, u32), (u64, u64)> {
+    let frames = &tree.symbols.frames;
+    let mut functions = vec![(0u64, 0u128); tree.symbols.functions.len()];
+    for (frame, &(weight, _)) in frames.iter().zip(&tree.frame_weights) {
+        let sum = &mut functions[frame.function.0 as usize].0;
+        *sum = sum.saturating_add(weight);
+    }
+    let mut lines = BTreeMap::<_, (u64, u64)>::new();
+    for &(frame, ticks) in tree.ticks.iter().filter(|&&(_, ticks)| ticks > 0) {
+        let Frame { function, line: Some(line), .. } = frames[frame.0 as usize] else { continue };
+        functions[function.0 as usize].1 += u128::from(ticks);
+        let sum = &mut lines.entry((function, line)).or_default().1;
+        *sum = sum.saturating_add(ticks);
+    }
+    for (&(function, _), (share, ticks)) in &mut lines {
+        let (weight, all_ticks) = functions[function.0 as usize];
+        *share = (u128::from(weight) * u128::from(*ticks) / all_ticks) as u64;
+    }
+    lines
 }

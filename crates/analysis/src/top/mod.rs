@@ -6,7 +6,9 @@ mod lines;
 mod tree;
 
 use serde::Serialize;
-use tracemill_engine::stacks::{CallTree, FunctionId, call_tree};
+use tracemill_engine::stacks::{
+    CallTree, Function, FunctionId, FunctionKind, StackSource, call_tree,
+};
 use tracemill_engine::{Context, Result, Trace};
 use tracemill_model::{Losses, Unit};
 
@@ -36,6 +38,8 @@ pub enum View {
 pub struct Top {
     /// What weights measure.
     pub unit: Unit,
+    /// Where the stacks came from.
+    pub source: StackSource,
     /// The weight of all stacks.
     pub total: u64,
     /// The number of samples. A slice is one sample, weighted by its self time.
@@ -69,14 +73,28 @@ pub struct Location {
     pub line: Option<u32>,
     /// The column of its definition, from 1.
     pub column: Option<u32>,
+    /// Whether it is no code, but a state of the runtime, such as `(idle)`.
+    pub special: bool,
 }
 
 impl Location {
     fn of(tree: &CallTree, id: FunctionId) -> Self {
         let function = tree.symbols.function(id);
         let file = function.file.map(|file| tree.symbols.files[file as usize].to_string());
-        Self { name: function.name.to_string(), file, line: function.line, column: function.column }
+        let &Function { line, column, kind, .. } = function;
+        Self {
+            name: function.name.to_string(),
+            file,
+            line,
+            column,
+            special: kind == FunctionKind::Special,
+        }
     }
+}
+
+/// Orders functions of equal weight. Their ids would not do: those depend on the input's format.
+fn tie_break(tree: &CallTree, id: FunctionId) -> (&str, FunctionId) {
+    (&tree.symbols.function(id).name, id)
 }
 
 /// Reads all of `trace`, and lists up to `limit` rows of each kind.
@@ -99,8 +117,21 @@ fn rank(context: &Context, tree: &CallTree, view: View, limit: usize) -> Top {
     if lines.as_ref().is_some_and(Vec::is_empty) {
         context.advise("the trace does not say which source lines were running");
     }
-    let (unit, losses, advice) = (tree.unit, context.losses(), context.advice());
+    let (unit, source, losses, advice) =
+        (tree.unit, tree.source, context.losses(), context.advice());
     let node_count = tree.stacks.ids().len();
     let tree = (view == View::Tree).then(|| tree::heaviest(tree, limit));
-    Top { unit, total, samples, function_count, node_count, functions, tree, lines, losses, advice }
+    Top {
+        unit,
+        source,
+        total,
+        samples,
+        function_count,
+        node_count,
+        functions,
+        tree,
+        lines,
+        losses,
+        advice,
+    }
 }

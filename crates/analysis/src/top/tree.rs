@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use serde::Serialize;
 use tracemill_engine::stacks::{CallTree, StackId};
 
-use super::Location;
+use super::{Location, tie_break};
 
 /// A function, as called through the nodes above it.
 #[derive(Debug, Serialize)]
@@ -27,7 +27,9 @@ pub struct TreeNode {
 /// The `limit` heaviest nodes, depth first and the heaviest child first.
 pub(super) fn heaviest(tree: &CallTree, limit: usize) -> Vec<TreeNode> {
     let totals = tree.totals();
-    let rank = |&id: &StackId| (totals[id.index()], Reverse(tree.function(id)), Reverse(id));
+    let rank = |&id: &StackId| {
+        (totals[id.index()], Reverse(tie_break(tree, tree.function(id))), Reverse(id))
+    };
     // No node outweighs its parent, so the heaviest ones are connected.
     let mut chosen = vec![false; totals.len()];
     let mut candidates: BinaryHeap<_> = tree.children(StackId::EMPTY).iter().map(rank).collect();

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use tracemill_model::Offset;
 
-use crate::{Context, Error, Result};
+use crate::{Context, Error, Result, Stage};
 use mapped::{Loan, Mapped, Mapping};
 use stream::Stream;
 
@@ -114,12 +114,13 @@ impl Input {
         }
     }
 
-    /// Stored bytes read so far, and in all.
-    pub fn progress(&self) -> (u64, Option<u64>) {
-        match &self.source {
+    /// Tells the run's observer how many of the stored bytes have been read.
+    pub fn report_progress(&self, context: &Context) {
+        let (done, total) = match &self.source {
             Source::Mapped(_) => (self.position.0, Some(self.metadata.len())),
             Source::Stream(stream) => stream.progress(),
-        }
+        };
+        context.progress(Stage::Reading, done, total);
     }
 }
 

@@ -9,9 +9,9 @@ use tracemill_model::{
 
 use super::frames::{Cached, Interner, RawFrame};
 use super::modules::MemoryFact;
-use super::rows::{self, Kind, LaneOf};
-use super::sampled::Sampled;
-use super::{Library, Series, StackTable};
+use super::rows::{self, Kind, LaneOf, SampledStack};
+use super::sampled::{Sampled, Taken};
+use super::{Library, Series, StackId, StackTable};
 use crate::pipeline::{Outbox, Piece};
 use crate::sort::{Key, Row, RunWriter};
 use crate::{Buffer, Collector, Names, Result};
@@ -72,7 +72,7 @@ impl Default for Totals {
 
 /// What depends on file order.
 #[derive(Default)]
-pub(super) struct Facts {
+pub struct Facts {
     pub(super) names: Names,
     pub(super) memory: Vec<MemoryFact>,
 }
@@ -88,19 +88,23 @@ impl Piece for Facts {
     }
 }
 
-pub(super) struct Gatherer<'s, 'a, D> {
+/// The collector of a [`Gathering`](super::Gathering).
+pub struct Gatherer<'s, 'a, D> {
     shared: &'s Shared,
     sorter: RunWriter<'s, 'a>,
     frames: Cached<'s, RawFrame>,
     series: Cached<'s, Series>,
     sampled: Sampled<'s>,
     totals: Totals,
+    /// What `totals` does not have yet, for the thread noted last.
+    noted: (Thread, Span),
     describer: D,
     payload: Buffer,
 }
 
 impl<D: Describer> Collector for Gatherer<'_, '_, D> {
     type Piece = Facts;
+    const WANTS_ARGS: bool = D::TIMELINE;
 
     #[inline(always)]
     fn record(&mut self, at: Offset, record: Record<'_>, out: &mut Outbox<'_, Facts>) {
@@ -113,13 +117,22 @@ impl<D: Describer> Collector for Gatherer<'_, '_, D> {
             Record::Log(log) => self.log(at, log, out),
             Record::Sample(sample) => {
                 self.note(sample.thread, sample.time);
-
                 self.sampled.add(at, sample, &mut self.frames, &mut self.sorter)
+            }
+            Record::SamplingEnd(time, thread) => {
+                self.cover(time, time);
+                let stack = SampledStack::Listed(StackId::EMPTY);
+                Taken { thread, time, at, weight: None }.push(stack, &mut self.sorter)
             }
             Record::Switch(switch) if D::TIMELINE => self.switch(at, switch),
             Record::Wakeup(_) if D::TIMELINE => dropped(Loss::WakeupDropped),
             Record::Switch(_) | Record::Wakeup(_) => dropped(Loss::EventDropped),
-            Record::Blob(_) => dropped(Loss::BlobDropped),
+            Record::Blob(blob) => {
+                if let Some((time, thread)) = blob.origin {
+                    self.note(thread, time);
+                }
+                dropped(Loss::BlobDropped)
+            }
             Record::Branches(_) => dropped(Loss::BranchesDropped),
             Record::Object(_) => dropped(Loss::ObjectDropped),
             Record::ProcessName(pid, name) => {
@@ -150,9 +163,9 @@ impl<D: Describer> Collector for Gatherer<'_, '_, D> {
     }
 
     fn finish(&mut self) -> Result<()> {
+        self.store_noted();
         let mut totals = self.shared.totals.lock();
         totals.span.cover(self.totals.span);
-
         for (thread, span) in self.totals.threads.drain() {
             totals.threads.entry(thread).or_insert(span).cover(span);
         }
@@ -172,6 +185,7 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
             series,
             sampled,
             totals: Totals::default(),
+            noted: (Thread::default(), Span::NONE),
             describer,
             payload: Buffer::default(),
         }
@@ -185,9 +199,19 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
     }
 
     /// Notes that the thread was being recorded at `time`.
+    #[inline(always)]
     fn note(&mut self, thread: Thread, time: Nanos) {
         self.cover(time, time);
-        self.totals.threads.entry(thread).or_insert(Span::NONE).cover(Span(time, time));
+        if self.noted.0 != thread {
+            self.store_noted();
+            self.noted = (thread, Span::NONE);
+        }
+        self.noted.1.cover(Span(time, time));
+    }
+
+    fn store_noted(&mut self) {
+        let (thread, span) = self.noted;
+        self.totals.threads.entry(thread).or_insert(span).cover(span);
     }
 
     #[inline(always)]

@@ -22,6 +22,8 @@ pub(super) enum RawFrame {
         pid: Pid,
         address: u64,
     },
+    /// Stands in for the frames of a sample that has none.
+    NoStack,
 }
 
 /// One line of a counter's graph.

@@ -1,22 +1,21 @@
 //! The two passes, end to end.
 
+use std::collections::BTreeMap;
 use std::ops::{ControlFlow, Range};
 use std::thread;
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
-use tracemill_model::{Losses, Nanos, Thread, Unit};
+use tracemill_model::{Loss, Losses, Nanos, Pid, Thread};
 
 use super::collect::{Facts, Gatherer, Shared, Span};
 use super::modules::Memory;
 use super::ordering::{Hindsight, Segments};
-use super::{
-    CallTree, Describer, FrameId, Segment, Series, StackId, StackTable, StacksOnly, Symbols,
-};
+use super::{Describer, FrameId, Segment, Series, StackId, StackTable, Symbols, Tally};
 use crate::pipeline::{self, Outbox, Piece};
 use crate::sort::{Runs, Sorter};
 use crate::spill::{Packing, Spill};
-use crate::{Context, Names, Result, Stage, Trace};
+use crate::{Context, Epilogue, Names, Result, Sampling, Stage, Trace};
 
 /// A place for the sorted runs. The rest of the budget is for sorting, the writer and the tables.
 pub fn run_spill<D: Describer>(context: &Context) -> Spill {
@@ -38,11 +37,23 @@ pub struct Gathered<'a> {
     pub series: Vec<Series>,
     /// From the earliest time to the latest, if a timeline was asked for.
     pub span: Range<Nanos>,
+    /// How the samples were taken.
+    pub sampling: Sampling,
+    /// The priorities of threads.
+    pub priorities: BTreeMap<Thread, i64>,
+    /// What the recording says about itself.
+    pub metadata: BTreeMap<String, String>,
+    /// See [`Listing::ticks`](super::Listing::ticks).
+    pub ticks: Vec<(FrameId, u64)>,
+    /// See [`Listing::tallies`](super::Listing::tallies).
+    pub tallies: Vec<Tally>,
+    pub(super) bounds: BTreeMap<Pid, Range<Nanos>>,
     pub(super) runs: Runs<'a>,
     pub(super) thread_spans: HashMap<Thread, Span>,
     /// What each raw frame, sampled stack and series became.
     pub(super) frames: Vec<FrameId>,
-    pub(super) sampled_ids: Vec<StackId>,
+    pub(super) shared_ids: Vec<StackId>,
+    pub(super) listed_ids: Vec<StackId>,
     pub(super) series_indexes: Vec<usize>,
     sampled: StackTable,
 }
@@ -62,43 +73,92 @@ pub fn gather<'a, D: Describer>(
     spill: &'a Spill,
     new_describer: impl Fn() -> D + Sync,
 ) -> Result<Gathered<'a>> {
-    let (shared, sorter) = (Shared::default(), Sorter::new(spill));
-    let (mut names, mut memory) = (Names::default(), Memory::default());
+    let gathering = Gathering::new(spill);
     let sort_memory = (context.resources.memory / 8 / context.resources.workers()).min(24 << 20);
-    let new_gatherer = || Gatherer::new(&shared, sorter.writer(sort_memory), new_describer());
-    trace.scan(context, new_gatherer, |facts: &mut Facts| {
-        names.absorb(&mut facts.names);
-        facts.memory.drain(..).for_each(|fact| memory.learn(fact));
+    let new_gatherer = || gathering.gatherer(sort_memory, new_describer());
+    let epilogue = trace.scan(context, new_gatherer, |facts: &mut Facts| {
+        gathering.learn(facts);
         Ok(())
     })?;
+    if D::COUNTS_LOSSES && !epilogue.listing.ticks.is_empty() {
+        context.count(Loss::TicksDropped, epilogue.listing.ticks_at);
+    }
+    gathering.finish(context, epilogue)
+}
 
-    let (totals, mut losses) = (shared.totals.into_inner(), Losses::default());
+/// The first pass, in steps, for a consumer that gives it only some of the records.
+pub struct Gathering<'a> {
+    shared: Shared,
+    sorter: Sorter<'a>,
+    learned: Mutex<(Names, Memory)>,
+}
 
-    let (symbols, frames) = Symbols::resolve(shared.frames.into_sorted(), &memory, &mut losses);
-    context.report(&losses);
-    let (mut sampled, mut sampled_ids) = (StackTable::default(), Vec::new());
-    sampled.absorb(&shared.samples.into_inner(), |raw| frames[raw.0 as usize], &mut sampled_ids);
-    sampled.seal();
+impl<'a> Gathering<'a> {
+    /// Starts a pass whose sorted runs are kept in `spill`.
+    pub fn new(spill: &'a Spill) -> Self {
+        Self { shared: Shared::default(), sorter: Sorter::new(spill), learned: Mutex::default() }
+    }
 
-    let (series, numbers): (Vec<_>, Vec<_>) = shared.series.into_sorted().into_iter().unzip();
-    let mut series_indexes = vec![0; series.len()];
-    numbers
-        .iter()
-        .enumerate()
-        .for_each(|(index, seen)| series_indexes[seen.number as usize] = index);
-    let Span(start, end) = totals.span;
-    Ok(Gathered {
-        symbols,
-        names,
-        series,
-        span: if start <= end { start..end } else { Nanos(0)..Nanos(0) },
-        runs: sorter.finish(context.resources.memory / 8)?,
-        thread_spans: totals.threads,
-        frames,
-        sampled_ids,
-        series_indexes,
-        sampled,
-    })
+    /// A worker's collector, which sorts in about `memory` bytes.
+    pub fn gatherer<D: Describer>(&self, memory: usize, describer: D) -> Gatherer<'_, 'a, D> {
+        Gatherer::new(&self.shared, self.sorter.writer(memory), describer)
+    }
+
+    /// Takes the collectors' pieces, in file order.
+    pub fn learn(&self, facts: &mut Facts) {
+        let (names, memory) = &mut *self.learned.lock();
+        names.absorb(&mut facts.names);
+        facts.memory.drain(..).for_each(|fact| memory.learn(fact));
+    }
+
+    /// Applies the facts that came late.
+    pub fn finish(self, context: &Context, epilogue: Epilogue) -> Result<Gathered<'a>> {
+        let (Self { shared, sorter, learned }, mut losses) = (self, Losses::default());
+        let ((names, memory), mut totals) = (learned.into_inner(), shared.totals.into_inner());
+        let Epilogue { listing, sampling, span, bounds, priorities, metadata } = epilogue;
+        let (symbols, named, frames) =
+            Symbols::resolve(&listing.frames, shared.frames.into_sorted(), &memory, &mut losses);
+        context.report(&losses);
+        let named = |frame: FrameId| named[frame.0 as usize];
+        let (mut sampled, mut shared_ids, mut listed_ids) = <(StackTable, _, _)>::default();
+        sampled.absorb(&shared.samples.into_inner(), |raw| frames[raw.0 as usize], &mut shared_ids);
+        sampled.absorb(&listing.stacks, named, &mut listed_ids);
+        sampled.seal();
+
+        let (series, numbers): (Vec<_>, Vec<_>) = shared.series.into_sorted().into_iter().unzip();
+        let mut series_indexes = vec![0; series.len()];
+        numbers
+            .iter()
+            .enumerate()
+            .for_each(|(index, seen)| series_indexes[seen.number as usize] = index);
+        for recorded in span.iter().chain(bounds.values()) {
+            totals.span.cover(Span(recorded.start, recorded.end));
+        }
+        let Span(start, end) = totals.span;
+        Ok(Gathered {
+            symbols,
+            names,
+            series,
+            span: if start <= end { start..end } else { Nanos(0)..Nanos(0) },
+            runs: sorter.finish(context.resources.memory / 8)?,
+            thread_spans: totals.threads,
+            frames,
+            shared_ids,
+            listed_ids,
+            series_indexes,
+            sampled,
+            sampling,
+            bounds,
+            priorities,
+            metadata,
+            ticks: listing.ticks.iter().map(|&(frame, count)| (named(frame), count)).collect(),
+            tallies: listing
+                .tallies
+                .iter()
+                .map(|&tally| Tally { frame: named(tally.frame), ..tally })
+                .collect(),
+        })
+    }
 }
 
 /// A worker's result for one segment.
@@ -188,53 +248,4 @@ impl Gathered<'_> {
             }
         }
     }
-}
-
-/// Where a call tree's stacks come from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum StackSource {
-    /// Stack samples.
-    Samples,
-    /// Nested slices, weighted by self time.
-    Slices,
-}
-
-impl StackSource {
-    /// Both sources.
-    pub const ALL: &[Self] = &[Self::Samples, Self::Slices];
-
-    /// Its name on the command line.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Samples => "samples",
-            Self::Slices => "slices",
-        }
-    }
-}
-
-/// Builds one call tree of all threads: from the chosen source, or else from samples if there are any.
-pub fn call_tree<const COUNTS_LOSSES: bool>(
-    context: &Context,
-    trace: impl Trace,
-) -> Result<CallTree> {
-    let spill = run_spill::<StacksOnly<COUNTS_LOSSES>>(context);
-    let mut gathered = gather(context, trace, &spill, || StacksOnly::<COUNTS_LOSSES>)?;
-    let (Nested { slices, samples }, ()) =
-        gathered.nest::<false, (), ()>(context, |_, ()| {}, || (), |(), (), _| Ok(()))?;
-    gathered.discard_rows();
-
-    let has_samples = samples.ids().len() > 0;
-    if has_samples && slices.ids().len() > 0 && context.stack_source.is_none() {
-        context.advise("the trace has both stack samples and slices; this shows the samples, and --stacks slices the others");
-    }
-    let (stacks, unit, wanted) = match context.stack_source {
-        None if has_samples => (samples, Unit::Samples, "stack samples"),
-        Some(StackSource::Samples) => (samples, Unit::Samples, "stack samples"),
-        Some(StackSource::Slices) => (slices, Unit::Nanos, "slices"),
-        None => (slices, Unit::Nanos, "stack samples or slices"),
-    };
-    if stacks.ids().len() == 0 {
-        context.advise(format!("the trace has no {wanted}, so there is no call tree"));
-    }
-    Ok(CallTree::new(gathered.symbols, stacks, unit))
 }

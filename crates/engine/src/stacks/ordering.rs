@@ -3,11 +3,11 @@
 use std::ops::ControlFlow;
 
 use hashbrown::HashMap;
-use tracemill_model::{Cpu, Loss, Losses, Nanos, Offset, Pid, Thread, ThreadState};
+use tracemill_model::{Cpu, Loss, Losses, Nanos, Offset, Pid, Thread, ThreadState, Weight};
 
 use super::collect::Span;
 use super::nesting::{Edge, LateEnds, Nester};
-use super::rows::{self, Kind, LaneOf};
+use super::rows::{self, Kind, LaneOf, SampledStack};
 use super::spans::Spans;
 use super::{FrameId, Gathered, MarkKind, Point, Segment, StackId, Track, Weighted};
 use crate::Result;
@@ -67,6 +67,7 @@ impl<'g, const TIMELINE: bool> Segments<'g, TIMELINE> {
             now: Nanos::MIN,
             last_step: None,
             nester: Nester::default(),
+            lasting: None,
             running: None,
             spans: Spans::new(gathered.span.clone()),
             counter: 0.0,
@@ -138,6 +139,8 @@ struct Lanes<'g, const TIMELINE: bool> {
     /// The time of the lane's last step in earlier segments.
     last_step: Option<Nanos>,
     nester: Nester<TIMELINE>,
+    /// The sample that lasts until the next.
+    lasting: Option<(Nanos, StackId)>,
     running: Option<(Nanos, Cpu)>,
     spans: Spans,
     counter: f64,
@@ -155,6 +158,9 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
         }
         let ((kind, number), time, frames) =
             (Kind::of(&row), rows::word_time(row.key[0]), &self.gathered.frames);
+        if kind == Kind::Sample {
+            return self.take_sample(time, SampledStack::from(number), row.values[1], segment);
+        }
         self.now = time;
         let edge = || Edge {
             time,
@@ -169,12 +175,6 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
         } else if kind == Kind::Complete {
             let (end, at) = rows::complete_end(row.key);
             self.nester.complete(Edge { at, ..edge() }, end, segment);
-        } else if kind == Kind::Sample {
-            segment.samples.push(Weighted {
-                time,
-                stack: self.gathered.sampled_ids[StackId(number).index()],
-                weight: row.values[1],
-            });
         } else {
             let kind = match kind {
                 Kind::Flow => MarkKind::Flow(row.values[1]),
@@ -183,6 +183,34 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
                 _ => MarkKind::Instant,
             };
             segment.mark(kind, edge().frame, false, time..time, [row.payload, &[]]);
+        }
+    }
+
+    #[inline(always)]
+    fn take_sample(
+        &mut self,
+        time: Nanos,
+        stack: SampledStack,
+        weight: u64,
+        segment: &mut Segment,
+    ) {
+        self.end_lasting(Some(time), segment);
+        let stack = match stack {
+            SampledStack::Shared(id) => self.gathered.shared_ids[id.index()],
+            SampledStack::Listed(id) => self.gathered.listed_ids[id.index()],
+        };
+        match rows::word_weight(weight) {
+            Some(Weight::Fixed(weight)) => segment.samples.push(Weighted { time, stack, weight }),
+            Some(Weight::UntilNext) => self.lasting = Some((time, stack)),
+            None => {}
+        }
+    }
+
+    #[inline(always)]
+    fn end_lasting(&mut self, end: Option<Nanos>, segment: &mut Segment) {
+        if let Some((time, stack)) = self.lasting.take() {
+            let weight = end.map_or(0, |end| end.0.abs_diff(time.0));
+            segment.samples.push(Weighted { time, stack, weight });
         }
     }
 
@@ -230,9 +258,13 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
         }
     }
 
-    /// What the thread's events other than slices span.
+    /// What the thread's events other than slices span, and its recording if that is known.
     fn span_of(&self, thread: Thread) -> Span {
-        self.gathered.thread_spans.get(&thread).copied().unwrap_or(Span::NONE)
+        let mut span = self.gathered.thread_spans.get(&thread).copied().unwrap_or(Span::NONE);
+        if let Some(bounds) = self.gathered.bounds.get(&thread.pid) {
+            span.cover(Span(bounds.start, bounds.end));
+        }
+        span
     }
 
     /// `first_word` and `second_value` are those of the lane's first row.
@@ -278,6 +310,7 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
         let Some(lane) = self.lane else { return };
         match self.of {
             LaneOf::Thread(thread) => {
+                self.end_lasting(None, segment);
                 self.nester.finish(self.now.max(self.span_of(thread).1), segment)
             }
             LaneOf::Scheduler(_) => self.stop_running(self.gathered.span.end, None, segment),
@@ -289,7 +322,7 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
             self.hindsight.late_ends.insert(lane, late_ends);
             self.learned = true;
         }
-        self.last_step = None;
+        (self.last_step, self.now) = (None, Nanos::MIN);
         segment.close_part(self.track, true);
     }
 }

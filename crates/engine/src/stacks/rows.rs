@@ -1,6 +1,6 @@
 //! How events are laid out as rows for the sorter.
 
-use tracemill_model::{Nanos, Offset, Pid, Thread, Tid};
+use tracemill_model::{Nanos, Offset, Pid, StackId, Thread, Tid, Weight};
 
 use crate::sort::{Key, Lane, Row};
 
@@ -44,7 +44,7 @@ pub(super) enum Kind {
     End,
     /// Its length is in its key.
     Complete,
-    /// With its weight.
+    /// With a [`SampledStack`] for its number, and a [`weight_word`].
     Sample,
     Instant,
     Log,
@@ -72,6 +72,50 @@ impl Kind {
             _ => Self::FlowEnd,
         };
         (kind, (row.values[0] >> 3) as u32)
+    }
+}
+
+/// A stack in one of the two tables of samples.
+#[derive(Clone, Copy)]
+pub(super) enum SampledStack {
+    /// In the table that the workers fill.
+    Shared(StackId),
+    /// In the reader's.
+    Listed(StackId),
+}
+
+impl SampledStack {
+    #[inline(always)]
+    pub(super) fn number(self) -> u32 {
+        match self {
+            Self::Shared(id) => id.0 << 1,
+            Self::Listed(id) => id.0 << 1 | 1,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn from(number: u32) -> Self {
+        let id = StackId(number >> 1);
+        if number & 1 == 0 { Self::Shared(id) } else { Self::Listed(id) }
+    }
+}
+
+/// A sample's weight, or none for the end of sampling. The usual case of V8 takes no room.
+#[inline(always)]
+pub(super) fn weight_word(weight: Option<Weight>) -> u64 {
+    match weight {
+        Some(Weight::UntilNext) => 0,
+        None => 1,
+        Some(Weight::Fixed(weight)) => weight.saturating_add(2),
+    }
+}
+
+#[inline(always)]
+pub(super) fn word_weight(word: u64) -> Option<Weight> {
+    match word {
+        0 => Some(Weight::UntilNext),
+        1 => None,
+        _ => Some(Weight::Fixed(word - 2)),
     }
 }
 

@@ -2,10 +2,10 @@
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
-use tracemill_model::{Fingerprint, Nanos, Offset, Sample, Thread};
+use tracemill_model::{Fingerprint, Nanos, Offset, Sample, Stack, Thread, Weight};
 
 use super::frames::{Cached, RawFrame};
-use super::rows::{self, Kind, LaneOf};
+use super::rows::{self, Kind, LaneOf, SampledStack};
 use super::table::Path;
 use super::{FrameId, StackId, StackTable};
 use crate::Result;
@@ -14,11 +14,28 @@ use crate::sort::{Row, RunWriter};
 /// Stacks that a worker remembers before it starts afresh.
 const MOST_CACHED: usize = 100_000;
 
+/// All of a sample but its stack.
+#[derive(Clone, Copy)]
+pub(super) struct Taken {
+    pub(super) thread: Thread,
+    pub(super) time: Nanos,
+    pub(super) at: Offset,
+    /// None for the end of sampling.
+    pub(super) weight: Option<Weight>,
+}
+
+impl Taken {
+    #[inline(always)]
+    pub(super) fn push(self, stack: SampledStack, sorter: &mut RunWriter<'_, '_>) -> Result<()> {
+        let values = [Kind::Sample.with(stack.number()), rows::weight_word(self.weight)];
+        let row = Row { key: rows::key(self.time, self.at), values, payload: &[] };
+        sorter.push(LaneOf::Thread(self.thread).lane(), row)
+    }
+}
+
 /// A sample whose stack is so far only in the worker's own table.
 struct Waiting {
-    thread: Thread,
-    time: Nanos,
-    at: Offset,
+    taken: Taken,
     key: Fingerprint,
     stack: StackId,
 }
@@ -38,6 +55,7 @@ impl<'a> Sampled<'a> {
         Self { shared, known, fresh, waiting, ids }
     }
 
+    #[inline(always)]
     pub(super) fn add(
         &mut self,
         at: Offset,
@@ -45,10 +63,25 @@ impl<'a> Sampled<'a> {
         frames: &mut Cached<'_, RawFrame>,
         sorter: &mut RunWriter<'_, '_>,
     ) -> Result<()> {
-        let Sample { time, thread, addresses } = sample;
-        let (pid, key) = (thread.pid, Fingerprint::of(&(thread.pid, addresses)));
+        let Sample { time, thread, stack, weight } = sample;
+        let taken = Taken { thread, time, at, weight: Some(weight) };
+        match stack {
+            Stack::Listed(id) => taken.push(SampledStack::Listed(id), sorter),
+            Stack::Addresses(addresses) => self.add_addresses(taken, addresses, frames, sorter),
+        }
+    }
+
+    fn add_addresses(
+        &mut self,
+        taken: Taken,
+        addresses: &[u64],
+        frames: &mut Cached<'_, RawFrame>,
+        sorter: &mut RunWriter<'_, '_>,
+    ) -> Result<()> {
+        let (pid, at) = (taken.thread.pid, taken.at);
+        let key = Fingerprint::of(&(pid, addresses));
         if let Some(&stack) = self.known.get(&key) {
-            return push(sorter, thread, time, at, stack);
+            return taken.push(SampledStack::Shared(stack), sorter);
         }
         let mut path = Path::EMPTY;
         for &address in addresses.iter().rev() {
@@ -59,11 +92,11 @@ impl<'a> Sampled<'a> {
             path = self.fresh.child(path, FrameId(frame));
         }
         if addresses.is_empty() {
-            let no_stack = || RawFrame::Label { name: "(no stack)".into(), category: "".into() };
+            let no_stack = || RawFrame::NoStack;
             path =
                 self.fresh.child(path, FrameId(frames.number(Fingerprint::of(&()), at, no_stack)));
         }
-        self.waiting.push(Waiting { thread, time, at, key, stack: path.id });
+        self.waiting.push(Waiting { taken, key, stack: path.id });
         Ok(())
     }
 
@@ -82,22 +115,10 @@ impl<'a> Sampled<'a> {
         if self.known.len() > MOST_CACHED {
             self.known.clear();
         }
-        for Waiting { thread, time, at, key, stack } in self.waiting.drain(..) {
+        for Waiting { taken, key, stack } in self.waiting.drain(..) {
             self.known.insert(key, self.ids[stack.index()]);
-            push(sorter, thread, time, at, self.ids[stack.index()])?;
+            taken.push(SampledStack::Shared(self.ids[stack.index()]), sorter)?;
         }
         Ok(())
     }
-}
-
-fn push(
-    sorter: &mut RunWriter<'_, '_>,
-    thread: Thread,
-    time: Nanos,
-    at: Offset,
-    stack: StackId,
-) -> Result<()> {
-    let row =
-        Row { key: rows::key(time, at), values: [Kind::Sample.with(stack.0), 1], payload: &[] };
-    sorter.push(LaneOf::Thread(thread).lane(), row)
 }

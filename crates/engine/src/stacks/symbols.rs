@@ -5,6 +5,7 @@ use std::hash::Hash;
 use hashbrown::HashMap;
 use tracemill_model::{Loss, Losses};
 
+use super::NamedFrame;
 use super::frames::{RawFrame, Sighting};
 use super::modules::Memory;
 
@@ -25,6 +26,18 @@ pub struct Library {
     pub build_id: Box<[u8]>,
 }
 
+/// The sorts of [`Function`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum FunctionKind {
+    /// Any other.
+    #[default]
+    Plain,
+    /// One written in JavaScript.
+    JavaScript,
+    /// No code, but a state of the runtime, such as `(idle)`.
+    Special,
+}
+
 /// What a call tree has a row for. Slices of one name are one function, whatever their category.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Function {
@@ -38,6 +51,15 @@ pub struct Function {
     pub column: Option<u32>,
     /// An index into [`Symbols::libraries`].
     pub library: Option<u32>,
+    /// Tells apart functions that look alike.
+    pub identity: u64,
+    /// What sort of function it is.
+    pub kind: FunctionKind,
+}
+
+impl Function {
+    /// What a function of JavaScript is called if it has no name.
+    pub const ANONYMOUS: &str = "(anonymous)";
 }
 
 /// A place in a function.
@@ -89,20 +111,38 @@ impl<T: Hash + Eq> Numbering<T> {
 }
 
 impl Symbols {
-    /// Resolves `raw`, which is sorted, and returns with it the frame for each raw number.
+    /// Resolves `named`, and `raw`, which is sorted. Returns with that what each of them became.
     pub(super) fn resolve(
+        named: &[NamedFrame],
         raw: Vec<(RawFrame, Sighting)>,
         memory: &Memory,
         losses: &mut Losses,
-    ) -> (Self, Vec<FrameId>) {
+    ) -> (Self, Vec<FrameId>, Vec<FrameId>) {
         let (mut frames, mut functions) = (Numbering::new(), Numbering::new());
         let (mut categories, mut libraries) = (Numbering::new(), Numbering::new());
         categories.number(Box::<str>::default());
+        let mut files = Numbering::new();
+        let named_ids = Vec::from_iter(named.iter().map(|frame| {
+            let &NamedFrame { line, column, identity, kind, .. } = frame;
+            let (name, file) =
+                ((*frame.name).into(), frame.file.as_deref().map(|file| files.number(file)));
+            let function = Function { name, file, line, column, library: None, identity, kind };
+            FrameId(frames.number(Frame {
+                function: FunctionId(functions.number(function)),
+                category: categories.number(frame.category.into()),
+                line: frame.running_line,
+                address: None,
+            }))
+        }));
         let mut ids = vec![FrameId(0); raw.len()];
         for (frame, Sighting { number, first }) in raw {
             let (function, category, address) = match frame {
                 RawFrame::Label { name, category } => {
                     (Function { name, ..Function::default() }, categories.number(category), None)
+                }
+                RawFrame::NoStack => {
+                    let (name, kind) = ("(no stack)".into(), FunctionKind::Special);
+                    (Function { name, kind, ..Function::default() }, 0, None)
                 }
                 RawFrame::Address { pid, address } => match memory.locate(pid, address) {
                     Some((library, offset)) => {
@@ -138,10 +178,10 @@ impl Symbols {
             frames: frames.into_list(),
             functions: functions.into_list(),
             categories: categories.into_list(),
-            files: Vec::new(),
+            files: files.into_list().into_iter().map(Into::into).collect(),
             libraries: libraries.into_list().into_iter().cloned().collect(),
         };
-        (symbols, ids)
+        (symbols, named_ids, ids)
     }
 
     /// The function that a frame is in.

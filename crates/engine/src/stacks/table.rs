@@ -2,38 +2,25 @@
 
 use std::hint::black_box;
 
-use super::FrameId;
+use super::{FrameId, StackId};
 use crate::huge_pages;
 
 const FIRST_SLOTS: usize = 1 << 10;
 /// How many lookups have their memory fetched together, before any of them is made.
 const BATCH: usize = 64;
 
-/// A stack in a [`StackTable`]. A parent's id is lower than its children's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct StackId(pub u32);
-
-impl StackId {
-    /// The empty stack, which is the first of every table.
-    pub const EMPTY: Self = Self(0);
-
-    /// Its position in the table.
-    #[inline(always)]
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-}
-
 /// A stack with the hash of its frames. The hash does not depend on ids, so the slot of any stack
 /// is known before its parent has been found.
 #[derive(Clone, Copy)]
-pub(super) struct Path {
-    pub(super) id: StackId,
+pub struct Path {
+    /// The stack.
+    pub id: StackId,
     hash: u32,
 }
 
 impl Path {
-    pub(super) const EMPTY: Self = Self { id: StackId::EMPTY, hash: 0 };
+    /// No frames.
+    pub const EMPTY: Self = Self { id: StackId::EMPTY, hash: 0 };
 }
 
 /// One-to-one for each frame, so that deep recursion cannot fall into a short cycle.
@@ -116,7 +103,7 @@ impl StackTable {
 
     /// Finds or adds the stack of `parent` and `frame`.
     #[inline(always)]
-    pub(super) fn child(&mut self, parent: Path, frame: FrameId) -> Path {
+    pub fn child(&mut self, parent: Path, frame: FrameId) -> Path {
         let hash = extend_hash(parent.hash, frame);
         Path { id: self.find_or_add(parent.id, frame, hash), hash }
     }
@@ -213,6 +200,8 @@ impl StackTable {
         let hashes = other.hashes(&rename);
         ids.clear();
         ids.push(StackId::EMPTY);
+        self.add_weight(StackId::EMPTY, other.weight(StackId::EMPTY));
+        self.add_count(StackId::EMPTY, other.counts[0]);
         for batch in hashes[1..].chunks(BATCH) {
             self.fetch(batch, true);
             for &hash in batch {
@@ -223,6 +212,25 @@ impl StackTable {
                 ids.push(id);
             }
         }
+    }
+
+    /// A sealed copy without the stacks that no sample has, and that lead to none.
+    pub(super) fn without_unsampled(&self) -> Self {
+        let mut needed = vec![false; self.nodes.len()];
+        for id in self.ids().rev() {
+            needed[id.index()] |= self.count(id) > 0;
+            needed[self.parent(id).index()] |= needed[id.index()];
+        }
+        let (nodes, counts) = (vec![self.nodes[0]], vec![self.counts[0]]);
+        let mut kept = Self { nodes, counts, slots: Vec::new() };
+        let mut new_ids = vec![StackId::EMPTY; self.nodes.len()];
+        for id in self.ids().filter(|id| needed[id.index()]) {
+            let node = self.nodes[id.index()];
+            new_ids[id.index()] = StackId(kept.nodes.len() as u32);
+            kept.nodes.push(Node { parent: new_ids[node.parent.index()], ..node });
+            kept.counts.push(self.counts[id.index()]);
+        }
+        kept
     }
 
     pub(super) fn clear(&mut self) {

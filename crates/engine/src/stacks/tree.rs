@@ -1,8 +1,9 @@
 //! A call tree of functions, and a walk over it that does not recurse.
 
+use hashbrown::HashMap;
 use tracemill_model::Unit;
 
-use super::{FrameId, FunctionId, StackId, StackTable, Symbols};
+use super::{FrameId, Function, FunctionId, StackId, StackSource, StackTable, Symbols, Tally};
 use crate::huge_pages;
 
 /// All threads' stacks in one tree. No two children of a node are the same function.
@@ -13,11 +14,17 @@ pub struct CallTree {
     pub stacks: StackTable,
     /// What weights measure.
     pub unit: Unit,
+    /// Where the stacks came from.
+    pub source: StackSource,
+    /// See [`Listing::ticks`](super::Listing::ticks).
+    pub ticks: Vec<(FrameId, u64)>,
+    /// See [`Listing::tallies`](super::Listing::tallies).
+    pub tallies: Vec<Tally>,
     /// The self weight and count of each frame, before those of a function were joined.
     pub frame_weights: Vec<(u64, u64)>,
     /// The children of node `n` are `children[starts[n]..starts[n + 1]]`.
-    starts: Vec<u32>,
-    children: Vec<StackId>,
+    pub(super) starts: Vec<u32>,
+    pub(super) children: Vec<StackId>,
 }
 
 /// A step of a walk.
@@ -30,7 +37,12 @@ pub enum Visit {
 }
 
 impl CallTree {
-    pub(super) fn new(symbols: Symbols, mut stacks: StackTable, unit: Unit) -> Self {
+    pub(super) fn new(
+        symbols: Symbols,
+        mut stacks: StackTable,
+        unit: Unit,
+        source: StackSource,
+    ) -> Self {
         let mut frame_weights = vec![(0u64, 0u64); symbols.frames.len()];
         let mut used = vec![false; symbols.frames.len()];
         for id in stacks.ids() {
@@ -63,7 +75,32 @@ impl CallTree {
             *start -= 1;
             children[*start as usize] = id;
         }
-        Self { symbols, stacks, unit, frame_weights, starts, children }
+        let (ticks, tallies) = Default::default();
+        Self { symbols, stacks, unit, source, ticks, tallies, frame_weights, starts, children }
+    }
+
+    /// The tree in which each function has the name that `rename` gives it, and those of one name are one.
+    pub fn joined_by_name(self, rename: impl Fn(&Symbols, &Function) -> String) -> Self {
+        let Self { mut symbols, .. } = self;
+        let names =
+            Vec::from_iter(symbols.functions.iter().map(|function| rename(&symbols, function)));
+        let mut firsts = HashMap::with_capacity(names.len());
+        for frame in &mut symbols.frames {
+            frame.function =
+                *firsts.entry(&names[frame.function.0 as usize]).or_insert(frame.function);
+        }
+        let any_joined = firsts.len() < names.len();
+        drop(firsts);
+        symbols
+            .functions
+            .iter_mut()
+            .zip(names)
+            .for_each(|(function, name)| function.name = name.into());
+        if any_joined {
+            Self::new(symbols, self.stacks, self.unit, self.source)
+        } else {
+            Self { symbols, ..self }
+        }
     }
 
     /// The function of a node.

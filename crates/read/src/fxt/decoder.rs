@@ -2,7 +2,7 @@
 
 use std::num::NonZero;
 
-use tracemill_engine::Decoder;
+use tracemill_engine::{Decoder, Result};
 use tracemill_model::{Loss, Losses, Offset, ProviderId, Record, Sink, Thread};
 
 use super::body::{Body, Decoded, Repairs, take_bytes, take_word};
@@ -13,7 +13,6 @@ use super::records::{self, Scratch};
 use super::tables::Providers;
 use super::ticks::TickRate;
 
-#[derive(Clone)]
 pub(crate) struct FxtDecoder {
     providers: Providers,
     /// How far `providers` has come.
@@ -70,7 +69,7 @@ impl FxtDecoder {
 }
 
 impl Decoder<Chunk> for FxtDecoder {
-    fn decode(&mut self, chunk: Chunk, sink: &mut impl Sink, losses: &mut Losses) {
+    fn decode(&mut self, chunk: Chunk, sink: &mut impl Sink, losses: &mut Losses) -> Result<()> {
         self.catch_up(&chunk.start);
         self.announce(News::Speaker, chunk.bytes.start(), sink, losses);
         let repairs = Repairs::default();
@@ -101,6 +100,7 @@ impl Decoder<Chunk> for FxtDecoder {
         }
         losses.merge(&repairs.losses.into_inner());
         self.definitions = chunk.end;
+        Ok(())
     }
 }
 

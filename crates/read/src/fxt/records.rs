@@ -3,8 +3,8 @@
 use tracemill_engine::input::Bytes;
 use tracemill_model::{
     Arg, Blob, BlobKind, Branch, Branches, Cpu, Event, EventKind, Log, Loss, Mapping, Module,
-    Object, Offset, Payload, Phase, Pid, Record, Sample, Scheduled, Scope, Sink, Switch, Text,
-    ThreadState, Tid, Value, Wakeup,
+    Object, Offset, Payload, Phase, Pid, Record, Sample, Scheduled, Scope, Sink, Stack, Switch,
+    Text, ThreadState, Tid, Value, Wakeup, Weight,
 };
 
 use super::body::{Args, Body, Decoded};
@@ -294,7 +294,12 @@ fn profiler<'a>(
             let frames = body.bytes(8 * header.bits(28, 35))?;
             addresses.clear();
             addresses.extend(frames.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)));
-            Record::Sample(Sample { time, thread, addresses })
+            Record::Sample(Sample {
+                time,
+                thread,
+                stack: Stack::Addresses(addresses),
+                weight: Weight::Fixed(1),
+            })
         }
     })
 }

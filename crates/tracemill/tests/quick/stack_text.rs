@@ -29,10 +29,11 @@ const AWKWARD: [&str; 8] =
 fn a_folded_name_is_one_frame_on_one_line() {
     let folded = convert(&calls(&AWKWARD), "folded").exits(0);
     let lines = Vec::from_iter(folded_lines(folded.text()));
-    assert_eq!((lines[0], lines.len()), (("root", 920), 1 + AWKWARD.len()));
+    // The two blank names share a line.
+    assert_eq!((lines[0], lines.len()), (("root", 920), AWKWARD.len()));
     for (stack, weight) in &lines[1..] {
         let name = stack.strip_prefix("root;").unwrap();
-        assert_eq!(*weight, 10);
+        assert_eq!(*weight, if name == "(unnamed)" { 20 } else { 10 });
         assert!(
             !name.is_empty() && !name.contains(|c: char| c == ';' || c.is_control()),
             "{name:?}"

@@ -89,7 +89,7 @@ impl Collector for Events<'_, '_> {
             Record::Branches(_) => out.losses.add(Loss::BranchesDropped, at),
             Record::Object(_) => out.losses.add(Loss::ObjectDropped, at),
             Record::Provider(provider) => start_stretch(provider.id, out),
-            Record::Overflow(_) => {}
+            Record::Overflow(_) | Record::SamplingEnd(..) => {}
         }
     }
 

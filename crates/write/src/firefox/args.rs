@@ -9,7 +9,7 @@ use memchr::memmem;
 use parking_lot::Mutex;
 use tracemill_engine::stacks::Describer;
 use tracemill_engine::{Buffer, Context};
-use tracemill_model::{Arg, Fingerprint, Text};
+use tracemill_model::{Arg, Fingerprint, Text, Value};
 
 use crate::json::{BigInts, Strings, longest, put_field};
 
@@ -134,7 +134,11 @@ impl Describer for ArgWriter<'_> {
 
     #[inline(never)]
     fn describe(&mut self, args: &[Arg<'_>], is_end: bool, out: &mut Buffer) {
-        for &Arg { mut name, value } in args {
+        for &Arg { mut name, mut value } in args {
+            // The viewer shows no nested values.
+            if let Value::Json(json) = value {
+                value = Value::Text(json.into());
+            }
             let key;
             if !self.plain.contains(&name.fingerprint()) {
                 key = self.key_for(name);

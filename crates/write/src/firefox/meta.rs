@@ -1,7 +1,7 @@
 //! The opening of the document: `meta` and `libs`.
 
 use serde_json::{Value, json};
-use tracemill_engine::stacks::Library;
+use tracemill_engine::stacks::{FunctionKind, Gathered, Library, category};
 
 use super::args;
 use super::document::Profile;
@@ -29,7 +29,8 @@ pub(super) fn plan<'a>(profile: &Profile<'_>) -> Plan<'a> {
         "stackwalk": 0,
         // Otherwise the viewer would send the libraries' ids to a symbol server.
         "symbolicated": true,
-        "usesOnlyOneStackType": true,
+        "usesOnlyOneStackType": !profile.symbols.functions.iter().any(|function| function.kind == FunctionKind::JavaScript),
+        "extra": extra(profile.gathered),
         "categories": categories(profile),
         "markerSchema": schemas(&profile.arg_keys),
     });
@@ -39,8 +40,25 @@ pub(super) fn plan<'a>(profile: &Profile<'_>) -> Plan<'a> {
     plan
 }
 
-/// The mean time between the samples of the thread that has the most.
+/// The sections of the viewer's panel about the profile.
+fn extra(gathered: &Gathered<'_>) -> Value {
+    let entry =
+        |label: String, value: String| json!({"label": label, "format": "string", "value": value});
+    let metadata = gathered.metadata.iter().map(|(key, value)| entry(key.clone(), value.clone()));
+    let priorities = gathered
+        .priorities
+        .iter()
+        .map(|(thread, priority)| entry(format!("Thread {}", thread.tid), priority.to_string()));
+    let sections = [("Recording", Vec::from_iter(metadata)), ("Priorities", priorities.collect())];
+    let filled = sections.into_iter().filter(|(_, entries)| !entries.is_empty());
+    filled.map(|(label, entries)| json!({"label": label, "entries": entries})).collect()
+}
+
+/// What the profiler aimed for, or else the mean on the thread that has the most samples.
 fn interval(profile: &Profile<'_>) -> f64 {
+    if let Some(interval) = profile.gathered.sampling.interval {
+        return interval.0 as f64 / 1e6;
+    }
     let busiest = profile.columns.tracks.iter().max_by_key(|track| track.samples.count);
     let mean = busiest.and_then(|track| {
         let sampled = track.sampled.as_ref().filter(|sampled| sampled.start < sampled.end)?;
@@ -55,11 +73,23 @@ fn categories(profile: &Profile<'_>) -> Value {
     let own = profile.symbols.categories[1..]
         .iter()
         .take(MOST_CATEGORIES - 1)
-        .map(|name| &**name)
-        .zip(COLOURS.into_iter().cycle());
+        .zip(COLOURS.into_iter().cycle())
+        .map(|(name, colour)| (&**name, fixed_colour(name).unwrap_or(colour)));
     let all = [("Other", "grey")].into_iter().chain(own).chain([("Scheduler", "darkgrey")]);
     all.map(|(name, colour)| json!({"name": name, "color": colour, "subcategories": ["Other"]}))
         .collect()
+}
+
+fn fixed_colour(name: &str) -> Option<&'static str> {
+    Some(match name {
+        category::JAVASCRIPT => "yellow",
+        category::RUBY => "red",
+        category::JAVA => "green",
+        category::NATIVE => "blue",
+        category::GC => "orange",
+        category::IDLE => "transparent",
+        _ => return None,
+    })
 }
 
 fn schemas(arg_keys: &[String]) -> Value {

@@ -54,6 +54,7 @@ fn finish(
 ) -> Result<()> {
     // Packed cells barely compress.
     let spill = Spill::new(context, context.resources.spare_memory() / 16, Packing::Plain);
+    gathered.sampling.advise_if_untimed(context);
     let origin = gathered.span.start;
     let pack = |segment: &_, packed: &mut Packed| packed.fill(segment, origin, keys);
     let (stacks, mut columns) =

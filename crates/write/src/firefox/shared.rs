@@ -1,7 +1,7 @@
 //! The tables that all threads share.
 
 use tracemill_engine::Buffer;
-use tracemill_engine::stacks::{StackId, StackTable};
+use tracemill_engine::stacks::{FunctionKind, StackId, StackTable};
 use tracemill_model::Text;
 
 use super::columns::{Column, Rows};
@@ -70,16 +70,22 @@ fn sources_and_resources<'a>(plan: &mut Plan<'a>, profile: &'a Profile<'a>) {
 
 fn functions<'a>(plan: &mut Plan<'a>, profile: &'a Profile<'a>) {
     let (functions, length) = (&profile.symbols.functions, profile.symbols.functions.len());
+    let is = |kind| {
+        let write = move |row: usize, out: &mut Buffer| {
+            out.put(if functions[row].kind == kind { "true" } else { "false" })
+        };
+        Cells::Written(length, Box::new(write))
+    };
     plan.table(",", "funcTable", length)
         .column("name", Cells::Computed(length, Form::Integer, Box::new(|row| row as u64)))
         .optional("resource", length, "-1", |row| functions[row].library.map(Into::into))
         .optional("source", length, "null", |row| functions[row].file.map(Into::into))
         .optional("lineNumber", length, "null", |row| functions[row].line.map(Into::into))
         .optional("columnNumber", length, "null", |row| functions[row].column.map(Into::into))
-        .constants(
-            length,
-            &[("isJS", "false"), ("relevantForJS", "false"), ("originalLocation", "null")],
-        )
+        .column("isJS", is(FunctionKind::JavaScript))
+        // Such frames stay when the viewer shows JavaScript alone.
+        .column("relevantForJS", is(FunctionKind::Special))
+        .constants(length, &[("originalLocation", "null")])
         .text("}");
 }
 

@@ -4,12 +4,16 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 use tracemill_engine::stacks::{Gathered, Track};
-use tracemill_model::{Pid, Tid};
+use tracemill_model::{Pid, Tid, Unit};
 
 use super::columns::{Column, Columns, Rows, TrackRows};
 use super::document::Profile;
 use super::plan::{Cells, Form, Plan, Reader};
 use crate::json::JS_EXACT;
+
+/// The weight types, each with the form of its weights.
+const TIME: (&str, Form) = ("tracing-ms", Form::Millis);
+const COUNTS: (&str, Form) = ("samples", Form::Integer);
 
 /// What one of the document's threads shows.
 #[derive(Clone, Copy, PartialEq)]
@@ -140,11 +144,18 @@ impl Layout {
                 columns,
                 rows(|track| track.self_times),
                 profile.first_slice_stack(),
-                ("tracing-ms", Form::Millis),
+                TIME,
             );
         } else {
             let columns = [Column::SampleStack, Column::SampleTime, Column::SampleWeight];
-            samples(&mut plan, columns, rows(|track| track.samples), 0, ("samples", Form::Integer));
+            let timed = profile.gathered.sampling.unit == Unit::Nanos;
+            samples(
+                &mut plan,
+                columns,
+                rows(|track| track.samples),
+                0,
+                if timed { TIME } else { COUNTS },
+            );
         }
         markers(
             &mut plan,

@@ -66,7 +66,7 @@ impl Collector for Events {
             Record::Sample(_) => out.losses.add(Loss::SampleDropped, at),
             Record::Module(_) | Record::Mapping(_) => out.losses.add(Loss::ModuleDropped, at),
             Record::Object(_) => out.losses.add(Loss::ObjectDropped, at),
-            Record::Provider(_) | Record::Overflow(_) => {}
+            Record::Provider(_) | Record::Overflow(_) | Record::SamplingEnd(..) => {}
         }
     }
 }

@@ -45,6 +45,7 @@ pub(crate) fn put_field(
     let value_len = match value {
         Value::Text(text) => longest(text),
         Value::Bytes(bytes) => 2 * bytes.len(),
+        Value::Json(json) => json.len(),
         _ => 0,
     };
     let mut room = out.room(48 + longest(name) + value_len);
@@ -80,6 +81,7 @@ fn put_value(room: &mut Room<'_>, value: Value<'_>, big: BigInts) {
             room.put("\"");
             room.put_text(text);
         }
+        Value::Json(json) => return room.put(json),
         Value::Pointer(address) => {
             room.put("\"0x");
             room.put_hex(address);

@@ -114,6 +114,9 @@ pub struct InputFlags {
     /// Where a call tree's stacks come from [default: samples, or slices if there are none]
     #[arg(long, value_name = "SOURCE", value_parser = one_of(StackSource::ALL, StackSource::name))]
     stacks: Option<StackSource>,
+    /// An APK that names the Java methods of a Profilo trace. May be repeated
+    #[arg(long, value_name = "PATH")]
+    symbols: Vec<PathBuf>,
     /// Exit with 0, not 3, if the input is damaged
     #[arg(long)]
     pub allow_damage: bool,
@@ -136,6 +139,7 @@ impl InputFlags {
         let mut source = Source::new(&self.input);
         source.format = self.from;
         source.stacks = self.stacks;
+        source.symbols.clone_from(&self.symbols);
         source.resources.memory = self.memory;
         source.resources.threads = self.threads.unwrap_or(source.resources.threads);
         source.resources.temp_dir = self.temp_dir.clone().unwrap_or(source.resources.temp_dir);

@@ -23,6 +23,9 @@ pub fn print(out: &mut dyn Write, info: &Info) -> io::Result<()> {
         None => writeln!(out, "Time:   no record has one")?,
     }
 
+    let metadata: Vec<_> = info.metadata.iter().collect();
+    list(out, "Recording", ["key: value"], &metadata, |(key, value)| [format!("{key}: {value}")])?;
+
     let counts: Vec<_> =
         info.counts.named().filter(|&(kind, number)| number > 0 && kind != "scheduler").collect();
     list(out, "Records", ["count", "kind"], &counts, |&(kind, number)| {

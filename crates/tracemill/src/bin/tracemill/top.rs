@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use tracemill::{Caller, Location, Top, Unit, View};
+use tracemill::{Caller, Location, StackSource, Top, Unit, View};
 
 use crate::table::{self, count, counted, duration, shortened};
 
@@ -18,13 +18,13 @@ pub fn print(out: &mut dyn Write, top: &Top, view: View) -> io::Result<()> {
         |weight: u64| if top.unit == Unit::Nanos { duration(weight) } else { count(weight) };
     let share = |weight: u64| format!("{:.1}%", percent(weight, top.total));
     let functions = counted(top.function_count as u64, "function");
+    let stacks =
+        counted(top.samples, if top.source == StackSource::Slices { "slice" } else { "sample" });
     match top.unit {
-        Unit::Nanos => writeln!(
-            out,
-            "{} in {} of {functions}\n",
-            duration(top.total),
-            counted(top.samples, "slice")
-        )?,
+        Unit::Nanos => writeln!(out, "{} in {stacks} of {functions}\n", duration(top.total))?,
+        Unit::Allocations => {
+            writeln!(out, "{} in {stacks} of {functions}\n", counted(top.total, "allocation"))?
+        }
         _ => writeln!(out, "{} of {functions}\n", counted(top.total, "sample"))?,
     }
     if let Some(nodes) = &top.tree {
@@ -134,5 +134,10 @@ fn describe(location: &Location) -> String {
     let name = if location.name.is_empty() { "(unnamed)" } else { &location.name };
     let numbers: String =
         location.line.iter().chain(&location.column).map(|number| format!(":{number}")).collect();
-    location.file.as_ref().map_or(name.into(), |file| format!("{name}  {file}{numbers}"))
+    match &location.file {
+        _ if location.special => format!("{name}  [runtime]"),
+        Some(file) => format!("{name}  {file}{numbers}"),
+        None if numbers.is_empty() => name.into(),
+        None => format!("{name}  ?{numbers}"),
+    }
 }

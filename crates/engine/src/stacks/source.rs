@@ -1,0 +1,66 @@
+//! Chooses what a call tree is built from.
+
+use tracemill_model::Unit;
+
+use super::{CallTree, Gathered, Nested, StackId, StacksOnly, gather, run_spill};
+use crate::{Context, Result, Trace};
+
+/// Where a call tree's stacks come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum StackSource {
+    /// Stack samples.
+    Samples,
+    /// Nested slices, weighted by self time.
+    Slices,
+}
+
+impl StackSource {
+    /// Both sources.
+    pub const ALL: &[Self] = &[Self::Samples, Self::Slices];
+
+    /// Its name on the command line.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Samples => "samples",
+            Self::Slices => "slices",
+        }
+    }
+}
+
+/// Builds one call tree of all threads: from the chosen source, or else from samples if there are any.
+pub fn call_tree<const COUNTS_LOSSES: bool>(
+    context: &Context,
+    trace: impl Trace,
+) -> Result<CallTree> {
+    let spill = run_spill::<StacksOnly<COUNTS_LOSSES>>(context);
+    let mut gathered = gather(context, trace, &spill, || StacksOnly::<COUNTS_LOSSES>)?;
+    let (Nested { slices, samples }, ()) =
+        gathered.nest::<false, (), ()>(context, |_, ()| {}, || (), |(), (), _| Ok(()))?;
+    gathered.discard_rows();
+
+    let samples = samples.without_unsampled();
+    let has_samples = samples.ids().len() > 0 || samples.count(StackId::EMPTY) > 0;
+    if has_samples && slices.ids().len() > 0 && context.stack_source.is_none() {
+        context.advise("the trace has both stack samples and slices; this shows the samples, and --stacks slices the others");
+    }
+    let default = if has_samples { StackSource::Samples } else { StackSource::Slices };
+    let Gathered { symbols, sampling, ticks, tallies, .. } = gathered;
+    let tree = match context.stack_source.unwrap_or(default) {
+        StackSource::Samples => CallTree {
+            ticks,
+            tallies,
+            ..CallTree::new(symbols, samples, sampling.unit, StackSource::Samples)
+        },
+        StackSource::Slices => CallTree::new(symbols, slices, Unit::Nanos, StackSource::Slices),
+    };
+    if tree.stacks.ids().len() == 0 {
+        let wanted = match context.stack_source {
+            Some(StackSource::Samples) => "stack samples",
+            Some(StackSource::Slices) => "slices",
+            None => "stack samples or slices",
+        };
+        context.advise(format!("the trace has no {wanted}, so there is no call tree"));
+    }
+    Ok(tree)
+}
