@@ -95,11 +95,12 @@ struct Document<'a> {
 impl Document<'_> {
     fn rows(&mut self) -> Result<(&mut RowList, &mut Output)> {
         if self.rows.is_none() {
-            self.output.write(r#"{"displayTimeUnit":"ns","#)?;
+            // A reader knows the dialect by these first bytes.
+            self.output.write(r#"{"displayTimeUnit":"ns","otherData":{"writer":"tracemill""#)?;
             if let Some(Nanos(origin)) = self.origin.shift() {
-                self.output.write(format!(r#""otherData":{{"origin_ns":"{origin}"}},"#))?;
+                self.output.write(format!(r#","origin_ns":"{origin}""#))?;
             }
-            self.output.write(r#""traceEvents":["#)?;
+            self.output.write(r#"},"traceEvents":["#)?;
         }
         Ok((self.rows.get_or_insert_default(), self.output))
     }
