@@ -64,6 +64,31 @@ pub fn take_flagged_row<const N: usize>(bytes: &mut &[u8]) -> (bool, [u64; N]) {
     (header >> (4 * N) & 1 == 1, values)
 }
 
+/// Appends any number of values, all as wide as the widest needs.
+#[inline(always)]
+pub fn put_cells(frame: &mut Buffer, values: impl ExactSizeIterator<Item = u64> + Clone) {
+    let width =
+        (71 - values.clone().fold(0, |all, value| all | value).leading_zeros() as usize) / 8;
+    let len = width * values.len();
+    put_row(frame, [values.len() as u64, width as u64]);
+    let mut room = frame.room(len + PADDING.len());
+    let spare = room.spare(len + PADDING.len());
+    for (index, value) in values.enumerate() {
+        spare[index * width..][..8].copy_from_slice(&value.to_le_bytes());
+    }
+    room.advance(len + PADDING.len());
+}
+
+/// The values that [`put_cells`] wrote.
+#[inline(always)]
+pub fn take_cells(mut frame: &[u8]) -> impl ExactSizeIterator<Item = u64> {
+    let [count, width] = take_row(&mut frame).map(|field| field as usize);
+    let mask = u64::MAX.checked_shr(64 - 8 * width as u32).unwrap_or(0);
+    (0..count).map(move |index| {
+        u64::from_le_bytes(frame[index * width..][..8].try_into().expect("eight bytes")) & mask
+    })
+}
+
 /// Takes `len` plain bytes off the front of `bytes`.
 #[inline(always)]
 pub fn take_bytes<'a>(bytes: &mut &'a [u8], len: u64) -> &'a [u8] {

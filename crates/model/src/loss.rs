@@ -67,6 +67,8 @@ catalogue! {
         "the compressed stream is cut off or corrupt; what came out before that was kept", COPY_AGAIN;
     LostFraming, "lost_framing", Damage,
         "a record has no usable length; reading went on at the next sound record", COPY_AGAIN;
+    BrokenDocument, "broken_document", Damage,
+        "the document's structure is broken; all that is whole before that place was kept", FAULTY_PRODUCER;
     MalformedRecord, "malformed_record", Damage,
         "a record whose content does not fit its form was skipped", FAULTY_PRODUCER;
     UndefinedString, "undefined_string", Damage,

@@ -1,15 +1,15 @@
 //! The input formats. Each is a module with `recognises` and `read`.
 
 mod fxt;
+#[allow(dead_code, unused_imports)]
+mod json;
+mod recognise;
 
 use std::fmt;
 
 use tracemill_engine::input::Input;
 use tracemill_engine::{Collector, Context, Epilogue, Result, Scan, Selection, Trace};
-use tracemill_model::Loss;
-
-/// How much of the input a format may look at to recognise itself.
-const HEAD: usize = 64 << 10;
+use tracemill_model::{Loss, Offset};
 
 macro_rules! formats {
     ($($(#[$doc:meta])* $variant:ident, $name:literal, $module:ident;)*) => {
@@ -76,29 +76,16 @@ pub struct OpenTrace {
 impl OpenTrace {
     /// Takes `input` as `format`, or else recognises it by its content.
     pub fn new(
+        context: &Context,
         mut input: Input,
         format: Option<InputFormat>,
         selection: Selection,
     ) -> Result<Self> {
-        let head = input.peek(HEAD)?;
-        let empty = head.is_empty();
-        let format = format
-            .or_else(|| InputFormat::ALL.iter().copied().find(|format| format.recognises(head)));
-        match format {
-            Some(format) if !empty => Ok(Self { input, format, selection }),
-            _ if input.broken_at().is_some() => Err(input.unusable(
-                "the compressed stream is cut off or corrupt before any trace shows in it; copy the file again",
-            )),
-            _ if empty => Err(input.unusable("it is empty; check that the recording was saved")),
-            _ => {
-                let known: Vec<_> = InputFormat::ALL.iter().map(|format| format.name()).collect();
-                Err(input.unusable(format!(
-                    "unknown format: what is at byte 0 starts none of {}. If this is a Fuchsia trace \
-                     without its magic record, read it with tracemill's --from fxt",
-                    known.join(", ")
-                )))
-            }
+        let (format, has_banner) = recognise::recognise(&mut input, format)?;
+        if has_banner {
+            context.count(Loss::PreambleSkipped, Offset(0));
         }
+        Ok(Self { input, format, selection })
     }
 
     /// The format.

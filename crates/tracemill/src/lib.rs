@@ -151,6 +151,7 @@ impl Source {
         context.stack_source = self.stacks;
         context.symbols.clone_from(&self.symbols);
         let trace = OpenTrace::new(
+            &context,
             Input::open(&context, &self.path)?,
             self.format,
             self.selection.clone(),

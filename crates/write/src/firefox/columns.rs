@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use tracemill_engine::pack::put_cells;
 use tracemill_engine::pipeline::Piece;
 use tracemill_engine::spill::{Spill, Tape};
 use tracemill_engine::stacks::{Mark, MarkKind, Segment, StackId, Track, Weighted};
@@ -9,7 +10,7 @@ use tracemill_engine::{Buffer, Result};
 use tracemill_model::Nanos;
 
 use super::args::ArgKeys;
-use super::cells;
+use super::times;
 
 /// A tape. Each has one frame for each part of a track that has rows in its table.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -116,19 +117,16 @@ impl Packed {
             self.put_weighted([Column::SampleTime, Column::SampleWeight], samples, origin);
             if !samples.is_empty() {
                 self.put(Column::SampleStack, |frame| {
-                    cells::put(frame, samples.iter().map(|row| row.stack.0.into()))
+                    put_cells(frame, samples.iter().map(|row| row.stack.0.into()))
                 });
             }
             let points = &segment.points[part.points.clone()];
             if !points.is_empty() {
                 self.put(Column::PointTime, |frame| {
-                    cells::put_times(frame, points, |point| since(point.time))
+                    times::put(frame, points, |point| since(point.time))
                 });
                 self.put(Column::PointChange, |frame| {
-                    cells::put(
-                        frame,
-                        points.iter().map(|point| point.change.to_bits().swap_bytes()),
-                    )
+                    put_cells(frame, points.iter().map(|point| point.change.to_bits().swap_bytes()))
                 });
             }
             let flows = self.put_marks(segment, &segment.marks[part.marks.clone()], origin, keys);
@@ -159,10 +157,8 @@ impl Packed {
 
     fn put_weighted(&mut self, [time, weight]: [Column; 2], rows: &[Weighted], origin: Nanos) {
         if !rows.is_empty() {
-            self.put(time, |frame| {
-                cells::put_times(frame, rows, |row| row.time.0.abs_diff(origin.0))
-            });
-            self.put(weight, |frame| cells::put(frame, rows.iter().map(|row| row.weight)));
+            self.put(time, |frame| times::put(frame, rows, |row| row.time.0.abs_diff(origin.0)));
+            self.put(weight, |frame| put_cells(frame, rows.iter().map(|row| row.weight)));
         }
     }
 
@@ -186,15 +182,15 @@ impl Packed {
                 MarkKind::Slice | MarkKind::Overlap | MarkKind::Span | MarkKind::Running(..)
             )
         };
-        self.put(Column::MarkLabel, |frame| cells::put(frame, marks.iter().map(label)));
+        self.put(Column::MarkLabel, |frame| put_cells(frame, marks.iter().map(label)));
         self.put(Column::MarkPhase, |frame| {
-            cells::put(frame, marks.iter().map(|mark| lasts(mark).into()))
+            put_cells(frame, marks.iter().map(|mark| lasts(mark).into()))
         });
         self.put(Column::MarkStart, |frame| {
-            cells::put_times(frame, marks, |mark| mark.start.0.abs_diff(origin.0))
+            times::put(frame, marks, |mark| mark.start.0.abs_diff(origin.0))
         });
         self.put(Column::MarkEnd, |frame| {
-            cells::put_times(frame, marks, |mark| mark.end.0.abs_diff(origin.0))
+            times::put(frame, marks, |mark| mark.end.0.abs_diff(origin.0))
         });
         let mut flow_ids = Vec::new();
         self.put(Column::MarkData, |frame| {
@@ -204,7 +200,7 @@ impl Packed {
                 .for_each(|mark| put_data(frame, mark, segment.args(mark), keys, &mut flow_ids));
         });
         if !flow_ids.is_empty() {
-            self.put(Column::FlowId, |frame| cells::put(frame, flow_ids.iter().copied()));
+            self.put(Column::FlowId, |frame| put_cells(frame, flow_ids.iter().copied()));
         }
         flow_ids.len() as u64
     }
@@ -290,7 +286,7 @@ impl<'a> Columns<'a> {
         for (part, _) in &packed.parts {
             if let Some(own @ [_, ..]) = stacks.split_off(..part.self_times.count as usize) {
                 self.scratch.clear();
-                cells::put(&mut self.scratch, own.iter().map(|id| id.0.into()));
+                put_cells(&mut self.scratch, own.iter().map(|id| id.0.into()));
                 self.tapes[Column::SelfStack as usize].push(&self.scratch)?;
             }
             self.add(part);

@@ -4,7 +4,6 @@
 //! a tape of their own, packed, and are rendered in parallel when the document reaches them.
 
 mod args;
-mod cells;
 mod columns;
 mod document;
 mod jslb;
@@ -14,6 +13,7 @@ mod render;
 mod shared;
 mod tasks;
 mod threads;
+mod times;
 
 use tracemill_engine::output::Output;
 use tracemill_engine::spill::{Packing, Spill};

@@ -1,14 +1,15 @@
 //! Turns cells into text, or into the binary arrays of JSLB.
 
+use tracemill_engine::pack::{put_cells, take_cells};
 use tracemill_engine::pipeline::{self, Outbox, Piece};
 use tracemill_engine::{Buffer, Context, Result, Room, Stage};
 use tracemill_model::{Nanos, ThreadState};
 
-use super::cells;
 use super::columns::DataForm;
 use super::document::Profile;
 use super::plan::{Cells, Form};
 use super::tasks::{Task, Tasks};
+use super::times;
 use crate::json::{Clock, Numbers, Snippet};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -99,7 +100,7 @@ fn render(
         Task::Rows(cells, rows, first) => match &*cells {
             Cells::Computed(_, form, value) => {
                 let mut frame = Buffer::default();
-                cells::put(&mut frame, rows.map(value).collect::<Vec<_>>().into_iter());
+                put_cells(&mut frame, rows.map(value).collect::<Vec<_>>().into_iter());
                 put_frame(bytes, &frame, *form, first, profile, container);
             }
             Cells::Written(_, write) => {
@@ -126,16 +127,13 @@ fn put_frame(
 ) {
     match (container.storage(Some(form)), form) {
         (Storage::I32, _) => {
-            return cells::values(frame).for_each(|value| bytes.put((value as i32).to_le_bytes()));
+            return take_cells(frame).for_each(|value| bytes.put((value as i32).to_le_bytes()));
         }
         (Storage::F64, Form::Time) => {
-            return cells::for_each_time(frame, |time| {
-                bytes.put((time as f64 / 1e6).to_le_bytes())
-            });
+            return times::for_each(frame, |time| bytes.put((time as f64 / 1e6).to_le_bytes()));
         }
         (Storage::F64, _) => {
-            return cells::values(frame)
-                .for_each(|time| bytes.put((time as f64 / 1e6).to_le_bytes()));
+            return take_cells(frame).for_each(|time| bytes.put((time as f64 / 1e6).to_le_bytes()));
         }
         (Storage::Json, _) => {}
     }
@@ -181,7 +179,7 @@ const CELL: usize = 32;
 
 #[inline(never)]
 fn put_each(bytes: &mut Buffer, frame: &[u8], put: impl Fn(&mut Room<'_>, u64)) {
-    let values = cells::values(frame);
+    let values = take_cells(frame);
     let mut room = bytes.room(CELL * values.len());
     for value in values {
         put(&mut room, value);
@@ -192,8 +190,8 @@ fn put_each(bytes: &mut Buffer, frame: &[u8], put: impl Fn(&mut Room<'_>, u64)) 
 #[inline(never)]
 fn put_times(bytes: &mut Buffer, frame: &[u8]) {
     let mut clock = Clock::default();
-    let mut room = bytes.room(CELL * cells::count_times(frame));
-    cells::for_each_time(
+    let mut room = bytes.room(CELL * times::count(frame));
+    times::for_each(
         frame,
         #[inline(always)]
         |time| {

@@ -1,0 +1,156 @@
+//! Numbers, taken from their digits. Through a double, large times would lose their nanoseconds.
+
+use tracemill_model::Nanos;
+
+use super::{Fault, Parsed, Parser};
+
+/// The decimal places from microseconds to nanoseconds.
+pub(crate) const MICROS: i32 = 3;
+/// Those from seconds.
+pub(crate) const SECONDS: i32 = 9;
+
+const POWERS: [u64; 9] = [1, 10, 100, 1000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
+
+/// The value and number of the digits, up to eight, that `word` starts with.
+#[inline(always)]
+fn leading_digits(word: [u8; 8]) -> (u64, usize) {
+    const EACH: u64 = u64::from_ne_bytes([1; 8]);
+    let values = u64::from_le_bytes(word) ^ (EACH * u64::from(b'0'));
+    // A carry can only mark a byte above one that is no digit either.
+    let others = (values | values.wrapping_add(EACH * 0x76)) & (EACH * 0x80);
+    let len = others.trailing_zeros() as usize / 8;
+    // Each step joins neighbouring lanes.
+    let ones = values.unbounded_shl(64 - 8 * len as u32);
+    let tens = (ones.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+    let hundreds = (tens.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+    (hundreds.wrapping_mul(10_000 << 32 | 1) >> 32, len)
+}
+
+/// A decimal number times ten to the power of `places`, to the nearest integer. None if it is no
+/// number. One of over 30 digits before the point is cut down to that.
+pub(crate) fn scaled(token: &[u8], places: i32) -> Option<i128> {
+    const HUGE: i128 = 10i128.pow(30);
+    let (mantissa, exponent) = match token.iter().position(|byte| byte | 0x20 == b'e') {
+        Some(at) => (&token[..at], str::from_utf8(&token[at + 1..]).ok()?.parse::<i16>().ok()?),
+        None => (token, 0),
+    };
+    let (sign, digits) = mantissa.strip_prefix(b"-").map_or((1, mantissa), |digits| (-1, digits));
+    let mut parts = digits.splitn(2, |&byte| byte == b'.');
+    let (whole, fraction) = (parts.next()?, parts.next().unwrap_or_default());
+    let digits = whole.iter().chain(fraction);
+    if !digits.clone().all(u8::is_ascii_digit) || whole.len() + fraction.len() == 0 {
+        return None;
+    }
+    let mut digits = digits.map(|digit| i128::from(digit - b'0'));
+    let Ok(kept) = usize::try_from(whole.len() as i64 + i64::from(places) + i64::from(exponent))
+    else {
+        return Some(0);
+    };
+    let mut value = 0;
+    for _ in 0..kept.min(whole.len() + fraction.len() + 30) {
+        value = (10 * value + digits.next().unwrap_or(0)).min(HUGE);
+    }
+    Some(sign * (value + i128::from(digits.next() >= Some(5))))
+}
+
+impl Parser<'_> {
+    /// The value of up to 15 digits at `at`, their end, and the byte there.
+    #[inline(always)]
+    fn digits_at(&self, at: usize) -> Option<(u64, usize, u8)> {
+        let bytes: &[u8; 16] = self.bytes.get(at..)?.first_chunk()?;
+        let (mut value, mut len) = leading_digits(*bytes.first_chunk()?);
+        if len == 8 {
+            let (low, more) = leading_digits(*bytes.last_chunk()?);
+            (value, len) = (value * POWERS[more] + low, 8 + more);
+        }
+        (len > 0).then_some((value, at + len, *bytes.get(len)?))
+    }
+
+    /// A plain, short integer with no sign, if that is what comes next.
+    #[inline(always)]
+    pub(crate) fn small_integer(&mut self) -> Option<u64> {
+        self.peek().ok()?;
+        let (value, end, next) = self.digits_at(self.at)?;
+        ends_number(next).then(|| {
+            self.at = end;
+            value
+        })
+    }
+
+    /// An integer, perhaps quoted. A fraction is rounded.
+    #[inline(always)]
+    pub(crate) fn integer<T: TryFrom<i128>>(&mut self) -> Parsed<T> {
+        let value = match self.small_integer() {
+            Some(value) => value.into(),
+            None => self.any_number(0)?,
+        };
+        T::try_from(value).map_err(|_| Fault::Bad)
+    }
+
+    /// Microseconds, perhaps quoted. None if they are beyond what a time can hold.
+    #[inline(always)]
+    pub(crate) fn micros(&mut self) -> Parsed<Option<Nanos>> {
+        self.peek()?;
+        if let Some((whole, end, next)) = self.digits_at(self.at) {
+            let fraction =
+                if next == b'.' { self.digits_at(end + 1) } else { Some((0, end + 1, next)) };
+            if let Some((fraction, after, following)) = fraction
+                && let places @ ..=3 = after - end - 1
+                && ends_number(following)
+            {
+                self.at = if next == b'.' { after } else { end };
+                return Ok(Some(Nanos((1000 * whole + fraction * POWERS[3 - places]) as i64)));
+            }
+        }
+        Ok(i64::try_from(self.any_number(MICROS)?).ok().map(Nanos))
+    }
+
+    #[inline(never)]
+    fn any_number(&mut self, places: i32) -> Parsed<i128> {
+        let token = self.scalar()?;
+        scaled(token, places).ok_or(if self.rest().is_empty() { Fault::Short } else { Fault::Bad })
+    }
+}
+
+#[inline(always)]
+fn ends_number(byte: u8) -> bool {
+    // `]` and `}` differ in one bit.
+    (byte == b',') | (byte | 0x20 == b'}') | (byte <= b' ')
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 3000, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn every_spelling_of_a_time_keeps_its_nanoseconds(bits: i64, shift in 0..64u32, padding in 0..20usize) {
+            let nanos = bits >> shift;
+            let (sign, size) = (if nanos < 0 { "-" } else { "" }, nanos.unsigned_abs());
+            let decimal = format!("{sign}{}.{:03}", size / 1000, size % 1000);
+            let short = decimal.trim_end_matches('0').trim_end_matches('.');
+            for spelling in [&decimal, short, &format!("{decimal}49"), &format!("\"{decimal}\""), &format!("{nanos}E-3")] {
+                let text = format!(" {spelling},{}", " ".repeat(padding));
+                let mut parser = Parser::new(text.as_bytes());
+                prop_assert_eq!(parser.micros(), Ok(Some(Nanos(nanos))), "{}", text);
+                prop_assert!(parser.eat(b','));
+            }
+            let text = format!("{nanos}]{}", " ".repeat(padding));
+            prop_assert_eq!(Parser::new(text.as_bytes()).integer(), Ok(nanos));
+        }
+    }
+
+    #[test]
+    fn digits_below_a_nanosecond_round_and_huge_times_are_refused() {
+        let micros = |text: &str| Parser::new(format!("{text},").as_bytes()).micros();
+        assert_eq!(micros("1.2339999999"), Ok(Some(Nanos(1234))));
+        assert_eq!(micros("1e-9"), Ok(Some(Nanos(0))));
+        assert_eq!(micros("1.5e+3"), Ok(Some(Nanos(1_500_000))));
+        assert_eq!(micros("1e300"), Ok(None));
+        assert_eq!(micros("inf"), Err(Fault::Bad));
+    }
+}

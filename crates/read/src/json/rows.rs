@@ -1,0 +1,143 @@
+//! Arrays of objects, in which a malformed one costs only itself.
+//!
+//! Quotes and brackets alone say where a run ends, unless a stray one has put them out of step.
+//! Only then is that run's end found row by row.
+
+use tracemill_engine::input::{Bytes, Input};
+use tracemill_model::{Loss, Losses, Offset};
+
+use super::document::{Halt, LARGEST_VALUE, LOOKAHEAD, Part, RUN, Walked};
+use super::structure::{Cut, Structure};
+use super::{Fault, Parsed, Parser};
+
+/// How deep a row may nest and still be recognised after a malformed one. It bounds the search.
+const MOST_DEPTH_AFTER_FAULT: usize = 32;
+/// How far the end of a run is looked for by its brackets.
+const LARGEST_QUICK_RUN: usize = 1 << 20;
+
+/// How to tell one sort of row, and the end of their array, from the remains of a malformed one.
+#[derive(Clone, Copy)]
+pub(crate) struct Rows {
+    /// A key that each row has.
+    pub(crate) marker: &'static [u8],
+    /// Keys that may follow the array, and do not occur inside rows.
+    pub(crate) followers: &'static [&'static [u8]],
+    /// Whether the file may end after any row.
+    pub(crate) may_stay_open: bool,
+}
+
+impl Rows {
+    /// Some whole rows of the array that is open.
+    pub(crate) fn next_run(self, input: &mut Input) -> Walked<Part> {
+        for size in [RUN + LOOKAHEAD, LARGEST_QUICK_RUN] {
+            let window = input.peek(size)?;
+            let Some(cut) = Structure::new(b'[').find_cut(window, RUN) else { continue };
+            let (Cut::Comma(at) | Cut::End(at, _)) = cut;
+            let around =
+                (window[..at].trim_ascii_end().last(), window[at + 1..].trim_ascii_start().first());
+            let more = match (cut, around) {
+                (Cut::Comma(_), (Some(b'}'), Some(b'{'))) => true,
+                (Cut::End(_, true), (None | Some(b'}' | b','), None | Some(b'}' | b','))) => false,
+                _ => break,
+            };
+            let run = input.take(at)?;
+            input.take(1)?;
+            return Ok((run, Ok(more)));
+        }
+        self.next_run_row_by_row(input)
+    }
+
+    fn next_run_row_by_row(self, input: &mut Input) -> Walked<Part> {
+        let (start, mut size) = (input.position(), RUN + LOOKAHEAD);
+        let mut at = 0;
+        loop {
+            let window = input.peek(size)?;
+            let (ends, mut parser) = (window.len() < size, Parser::new(window));
+            parser.at = at;
+            while parser.eat(b',') {}
+            at = parser.at;
+            let outcome = match parser.peek() {
+                Ok(b']') => {
+                    let run = input.take(at)?;
+                    input.take(1)?;
+                    return Ok((run, Ok(false)));
+                }
+                Err(_) if ends => {
+                    let more =
+                        if self.may_stay_open { Ok(false) } else { Err(Halt::Cut(start.plus(at))) };
+                    return Ok((input.take(at)?, more));
+                }
+                _ if at >= RUN => return Ok((input.take(at)?, Ok(true))),
+                Ok(b'{') => parser.skip(),
+                _ => Err(Fault::Bad),
+            };
+            match outcome {
+                Ok(()) => at = parser.at,
+                Err(Fault::Short) if !ends && size < LARGEST_VALUE => {
+                    size = (4 * size).min(LARGEST_VALUE)
+                }
+                Err(fault) => match self.resume(window, at + 1, ends) {
+                    Some(next) => at = next,
+                    None if ends && fault == Fault::Short => {
+                        return Ok((input.take(at)?, Err(Halt::Cut(start.plus(at)))));
+                    }
+                    // The decoder counts what is malformed, so it gets these bytes too.
+                    None if ends => return Ok((input.take(size)?, Err(Halt::Bad(start.plus(at))))),
+                    None => return Ok((input.take(size - LOOKAHEAD / 2)?, Ok(true))),
+                },
+            }
+        }
+    }
+
+    /// The first place from `from` on where a row starts or the array ends.
+    fn resume(self, bytes: &[u8], from: usize, ends_file: bool) -> Option<usize> {
+        let mut candidates = memchr::memchr2_iter(b'{', b']', &bytes[from..]).map(|at| from + at);
+        candidates.find(|&at| {
+            let mut parser = Parser::new(&bytes[at..]);
+            if parser.eat(b']') {
+                return if parser.eat(b',') {
+                    parser.key().is_ok_and(|key| self.followers.contains(&key))
+                } else {
+                    (parser.eat(b'}') || self.may_stay_open) && ends_file && parser.peek().is_err()
+                };
+            }
+            let mut marked = false;
+            let outcome = parser.members(|parser, key| {
+                marked |= key == self.marker;
+                parser.skip_within(MOST_DEPTH_AFTER_FAULT)
+            });
+            // A large row may reach past these bytes. One after a colon is some row's argument.
+            let is_large =
+                outcome == Err(Fault::Short) && bytes[..at].trim_ascii_end().ends_with(b"},");
+            (marked && outcome.is_ok() || is_large) && !bytes[..at].trim_ascii_end().ends_with(b":")
+        })
+    }
+
+    /// Calls `read` at each row of `run`. It must have no effect unless it reads the whole row.
+    #[inline(always)]
+    pub(crate) fn for_each<'a>(
+        self,
+        run: &'a Bytes,
+        losses: &mut Losses,
+        mut read: impl FnMut(&mut Parser<'a>, Offset, &mut Losses) -> Parsed<()>,
+    ) {
+        let mut parser = Parser::whole(run);
+        loop {
+            while parser.eat(b',') {}
+            if parser.peek().is_err() {
+                return;
+            }
+            let (start, at) = (parser.at, run.start().plus(parser.at));
+            if parser.peek() != Ok(b'{') || read(&mut parser, at, losses).is_err() {
+                losses.add(Loss::MalformedRecord, at);
+                parser.at = start;
+                // Sound JSON of the wrong content ends where it seems to.
+                if parser.skip().is_err() || !matches!(parser.peek(), Ok(b',') | Err(_)) {
+                    let rows = Self { followers: &[], ..self };
+                    parser.at = rows.resume(run, start + 1, false).unwrap_or(run.len());
+                }
+            }
+            parser.report(at, losses);
+        }
+    }
+}
