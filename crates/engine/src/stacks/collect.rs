@@ -3,8 +3,8 @@
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 use tracemill_model::{
-    Arg, Event, EventKind, Fingerprint, Log, Loss, Nanos, Offset, Phase, Record, Scheduled, Switch,
-    Text, Thread,
+    Arg, Event, EventKind, Fingerprint, Log, Loss, Mapping, Module, Nanos, Offset, Phase, Record,
+    Sample, Scheduled, Switch, Text, Thread,
 };
 
 use super::frames::{Cached, Interner, RawFrame};
@@ -77,6 +77,19 @@ pub struct Facts {
     pub(super) memory: Vec<MemoryFact>,
 }
 
+impl Facts {
+    /// Takes a module record.
+    pub fn module(&mut self, Module { pid, id, name, build_id }: Module<'_>) {
+        let library = Library { name: name.as_str().into(), build_id: build_id.into() };
+        self.memory.push(MemoryFact::Module(pid, id, library));
+    }
+
+    /// Takes a mapping record.
+    pub fn mapping(&mut self, mapping: Mapping) {
+        self.memory.push(MemoryFact::Mapping(mapping));
+    }
+}
+
 impl Piece for Facts {
     #[inline(always)]
     fn size(&self) -> usize {
@@ -115,15 +128,8 @@ impl<D: Describer> Collector for Gatherer<'_, '_, D> {
         let stored = match record {
             Record::Event(event) => self.event(at, event, out),
             Record::Log(log) => self.log(at, log, out),
-            Record::Sample(sample) => {
-                self.note(sample.thread, sample.time);
-                self.sampled.add(at, sample, &mut self.frames, &mut self.sorter)
-            }
-            Record::SamplingEnd(time, thread) => {
-                self.cover(time, time);
-                let stack = SampledStack::Listed(StackId::EMPTY);
-                Taken { thread, time, at, weight: None }.push(stack, &mut self.sorter)
-            }
+            Record::Sample(sample) => self.sample(at, sample),
+            Record::SamplingEnd(time, thread) => self.end_sampling(at, time, thread),
             Record::Switch(switch) if D::TIMELINE => self.switch(at, switch),
             Record::Wakeup(_) if D::TIMELINE => dropped(Loss::WakeupDropped),
             Record::Switch(_) | Record::Wakeup(_) => dropped(Loss::EventDropped),
@@ -141,12 +147,8 @@ impl<D: Describer> Collector for Gatherer<'_, '_, D> {
             Record::ThreadName(pid, tid, name) => {
                 return out.piece.names.name_thread(pid, tid, name.as_str());
             }
-            Record::Module(module) => {
-                let library =
-                    Library { name: module.name.as_str().into(), build_id: module.build_id.into() };
-                return out.piece.memory.push(MemoryFact::Module(module.pid, module.id, library));
-            }
-            Record::Mapping(mapping) => return out.piece.memory.push(MemoryFact::Mapping(mapping)),
+            Record::Module(module) => return out.piece.module(module),
+            Record::Mapping(mapping) => return out.piece.mapping(mapping),
             Record::Provider(_) | Record::Overflow(_) => return,
         };
         if let Err(error) = stored {
@@ -155,7 +157,7 @@ impl<D: Describer> Collector for Gatherer<'_, '_, D> {
     }
 
     fn seal(&mut self, out: &Outbox<'_, Facts>) -> Result<()> {
-        self.sampled.share(&mut self.sorter, || out.wait_for_turn())
+        self.share_stacks(out)
     }
 
     fn between_chunks(&mut self) -> Result<()> {
@@ -189,6 +191,25 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
             describer,
             payload: Buffer::default(),
         }
+    }
+
+    /// Takes a sample. Another collector may call this, and then [`Self::share_stacks`].
+    #[inline(always)]
+    pub fn sample(&mut self, at: Offset, sample: Sample<'_>) -> Result<()> {
+        self.note(sample.thread, sample.time);
+        self.sampled.add(at, sample, &mut self.frames, &mut self.sorter)
+    }
+
+    /// Takes a [`Record::SamplingEnd`].
+    pub fn end_sampling(&mut self, at: Offset, time: Nanos, thread: Thread) -> Result<()> {
+        self.cover(time, time);
+        let stack = SampledStack::Listed(StackId::EMPTY);
+        Taken { thread, time, at, weight: None }.push(stack, &mut self.sorter)
+    }
+
+    /// What [`Collector::seal`] does, for a piece of any type.
+    pub fn share_stacks(&mut self, out: &Outbox<'_, impl Piece>) -> Result<()> {
+        self.sampled.share(&mut self.sorter, || out.wait_for_turn())
     }
 
     #[inline(always)]

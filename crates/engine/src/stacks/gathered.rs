@@ -183,6 +183,11 @@ impl<P: Piece> Piece for Weighed<P> {
 }
 
 impl Gathered<'_> {
+    /// The stacks that [`Segment::samples`] refer to. They have no weights yet.
+    pub fn sampled(&self) -> &StackTable {
+        &self.sampled
+    }
+
     /// Frees the sorted rows. Nothing is left to nest after that.
     pub fn discard_rows(&mut self) {
         self.runs = Runs::default();
