@@ -1,8 +1,8 @@
 //! Inputs for tracemill's tests and benchmarks.
 //!
-//! [`encoder`] builds small FXT traces record by record. [`generate`] streams a trace of any size
-//! and returns the [`Truth`] about it. Neither shares code with the converter, so a mistake there
-//! cannot cancel itself out here.
+//! [`encoder`] builds small FXT traces record by record. [`generate`] streams a trace of any size,
+//! an FXT [`Shape`] or another [`Format`], and returns the [`Truth`] about it. Neither shares code
+//! with the converter, so a mistake there cannot cancel itself out here.
 //!
 //! ```
 //! use tracemill_bench::{Shape, generate};
@@ -21,4 +21,4 @@ pub mod truth;
 mod workload;
 
 pub use truth::Truth;
-pub use workload::{Shape, Workload, generate};
+pub use workload::{Format, Kind, Shape, Workload, generate};

@@ -12,7 +12,7 @@ use serde::Serialize;
 pub struct Truth {
     /// The size of the trace.
     pub bytes: u64,
-    /// Records of every type, the magic included.
+    /// FXT records of every type, the magic included. Zero in other formats.
     pub records: u64,
     /// The earliest time in any record.
     pub start_ns: u64,
@@ -34,6 +34,8 @@ pub struct Truth {
     pub cpu_switches: Vec<u64>,
     /// Samples by frame label, `module+0xoffset`. Return addresses are not adjusted.
     pub frames: BTreeMap<String, FrameSamples>,
+    /// Sampled functions by name, in the formats that name them. V8's `(root)` is left out.
+    pub functions: BTreeMap<String, FunctionTotals>,
 }
 
 /// Totals by kind.
@@ -113,4 +115,17 @@ pub struct FrameSamples {
     pub self_samples: u64,
     /// Samples with it anywhere, once however often it recurs.
     pub total_samples: u64,
+}
+
+/// The samples in which a function appears. Weights are nanoseconds, but Profilo's are counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct FunctionTotals {
+    /// Samples with it as the leaf.
+    pub self_samples: u64,
+    /// Samples with it anywhere, once however often it recurs.
+    pub total_samples: u64,
+    /// The weight of its self samples.
+    pub self_weight: u64,
+    /// The weight of its total samples.
+    pub total_weight: u64,
 }

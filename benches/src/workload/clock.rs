@@ -1,9 +1,11 @@
 //! Conversions between ticks and nanoseconds.
 
 pub const NS_PER_SECOND: u64 = 1_000_000_000;
+pub const NS_PER_US: u64 = 1000;
 
 /// Traces start minutes after boot, so that their times print with as many digits as real ones.
 pub const UPTIME_NS: u64 = 431_207_654_321;
+pub const UPTIME_US: u64 = UPTIME_NS / NS_PER_US;
 
 /// Ticks per second.
 #[derive(Clone, Copy)]

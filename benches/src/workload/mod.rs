@@ -1,15 +1,23 @@
 //! Seeded traces of any size, streamed in bounded memory.
 
 mod calls;
+mod chrome;
 mod clock;
+mod cpuprofile;
+mod decimal;
+mod kind;
 mod names;
 mod output;
 mod profile;
+mod profilo;
 mod program;
 mod random;
+mod sample_tally;
+mod stackprof;
 mod strings;
 mod system;
 mod tally;
+mod walker;
 
 use std::fmt;
 use std::io::{self, Write};
@@ -18,10 +26,12 @@ use clap::ValueEnum;
 use fastrand::Rng;
 
 use crate::Truth;
+pub use kind::{Format, Kind};
 use output::Output;
+use stackprof::{Json, Marshal};
 use system::Callees;
 
-/// A kind of trace.
+/// A kind of FXT trace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Shape {
     /// The kernel and 11 user providers, in chunks that overlap in time. 950 threads, or fewer in
@@ -46,30 +56,30 @@ impl Shape {
 
     /// This shape with another number of threads. Zero is taken as one.
     pub fn with_threads(self, threads: usize) -> Workload {
-        Workload { shape: self, threads: Some(threads.max(1)) }
+        Kind::Fxt(self).with_threads(threads)
     }
 }
 
 impl fmt::Display for Shape {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.pad(self.to_possible_value().expect("no shape is hidden").get_name())
+        Kind::Fxt(*self).fmt(formatter)
     }
 }
 
-/// A [`Shape`] with its number of threads.
+/// A [`Shape`] or a [`Format`], with its number of threads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Workload {
-    shape: Shape,
+    kind: Kind,
     threads: Option<usize>,
 }
 
-impl From<Shape> for Workload {
-    fn from(shape: Shape) -> Self {
-        Self { shape, threads: None }
+impl<K: Into<Kind>> From<K> for Workload {
+    fn from(kind: K) -> Self {
+        Self { kind: kind.into(), threads: None }
     }
 }
 
-/// Writes a valid FXT trace of about `size_bytes`, and returns what it holds.
+/// Writes a valid trace of about `size_bytes`, and returns what it holds.
 ///
 /// The same arguments give the same bytes. Writes are large, so `writer` needs no buffer.
 pub fn generate(
@@ -78,16 +88,21 @@ pub fn generate(
     size_bytes: u64,
     mut writer: impl Write,
 ) -> io::Result<Truth> {
-    let Workload { shape, threads } = workload.into();
+    let Workload { kind, threads } = workload.into();
     let rng = Rng::with_seed(seed);
     let mut output = Output::new(&mut writer, size_bytes);
-    let truth = match shape {
-        Shape::System => system::generate(Callees::Fixed, threads, rng, &mut output),
-        Shape::Tangled => system::generate(Callees::Any, threads, rng, &mut output),
-        Shape::Calls => calls::generate(&calls::REPETITIVE, threads, rng, &mut output),
-        Shape::Stacks => calls::generate(&calls::DIVERSE, threads, rng, &mut output),
-        Shape::Strings => strings::generate(threads, rng, &mut output),
-        Shape::Profile => profile::generate(threads, rng, &mut output),
+    let truth = match kind {
+        Kind::Fxt(Shape::System) => system::generate(Callees::Fixed, threads, rng, &mut output),
+        Kind::Fxt(Shape::Tangled) => system::generate(Callees::Any, threads, rng, &mut output),
+        Kind::Fxt(Shape::Calls) => calls::generate(&calls::REPETITIVE, threads, rng, &mut output),
+        Kind::Fxt(Shape::Stacks) => calls::generate(&calls::DIVERSE, threads, rng, &mut output),
+        Kind::Fxt(Shape::Strings) => strings::generate(threads, rng, &mut output),
+        Kind::Fxt(Shape::Profile) => profile::generate(threads, rng, &mut output),
+        Kind::Other(Format::Cpuprofile) => cpuprofile::generate(rng, &mut output),
+        Kind::Other(Format::Stackprof) => stackprof::generate(Marshal::new(), rng, &mut output),
+        Kind::Other(Format::StackprofJson) => stackprof::generate(Json::new(), rng, &mut output),
+        Kind::Other(Format::Profilo) => profilo::generate(threads, rng, &mut output),
+        Kind::Other(Format::ChromeJson) => chrome::generate(threads, rng, &mut output),
     }?;
     output.finish(truth)
 }

@@ -28,6 +28,14 @@ const AWKWARD_ENDINGS: [&str; 9] = [
     " 🚀",
 ];
 
+/// The parts of a method's name, which each language joins in its own way.
+pub struct Method {
+    pub module: &'static str,
+    pub class: &'static str,
+    pub verb: &'static str,
+    pub object: &'static str,
+}
+
 pub struct Vocabulary {
     modules: Vec<&'static str>,
     nouns: Vec<&'static str>,
@@ -63,6 +71,20 @@ impl Vocabulary {
             3 => format!("{module}::internal::{detail}{class}::{verb}{object}"),
             _ => format!("{module}::{class}<{detail}, std::allocator>::{verb}{object}"),
         }
+    }
+
+    /// `count` methods that differ in more than their module.
+    pub fn methods(&self, rng: &mut Rng, count: usize) -> Vec<Method> {
+        let mut seen = BTreeSet::new();
+        std::iter::repeat_with(|| Method {
+            module: self.module(rng),
+            class: self.nouns[rng.index(self.nouns.len())],
+            verb: self.verbs[rng.index(self.verbs.len())],
+            object: self.nouns[rng.index(self.nouns.len())],
+        })
+        .filter(|method| seen.insert((method.class, method.verb, method.object)))
+        .take(count)
+        .collect()
     }
 
     /// A line such as a program would log.

@@ -25,7 +25,13 @@ impl<'a> Output<'a> {
 
     /// Whether the trace is still short, given the bytes that are buffered or needed to close it.
     pub fn has_room(&self, unwritten_bytes: usize) -> bool {
-        self.bytes + (unwritten_bytes as u64) < self.target_bytes
+        self.room(unwritten_bytes) > 0
+    }
+
+    /// By how many bytes the trace is still short.
+    pub fn room(&self, unwritten_bytes: usize) -> usize {
+        let room = self.target_bytes.saturating_sub(self.bytes + unwritten_bytes as u64);
+        room.try_into().unwrap_or(usize::MAX)
     }
 
     pub fn drain(&mut self, encoder: &mut Encoder) -> io::Result<()> {
@@ -38,6 +44,18 @@ impl<'a> Output<'a> {
 
     pub fn drain_if_large(&mut self, encoder: &mut Encoder) -> io::Result<()> {
         if encoder.len() >= WRITE_BYTES { self.drain(encoder) } else { Ok(()) }
+    }
+
+    /// Like [`Self::drain`], for formats that have no encoder.
+    pub fn drain_bytes(&mut self, buffer: &mut Vec<u8>) -> io::Result<()> {
+        self.writer.write_all(buffer)?;
+        self.bytes += buffer.len() as u64;
+        buffer.clear();
+        Ok(())
+    }
+
+    pub fn drain_bytes_if_large(&mut self, buffer: &mut Vec<u8>) -> io::Result<()> {
+        if buffer.len() >= WRITE_BYTES { self.drain_bytes(buffer) } else { Ok(()) }
     }
 
     pub fn finish(self, truth: Truth) -> io::Result<Truth> {
