@@ -1,6 +1,11 @@
 //! The rows of the benchmark table.
 
+use tracemill_bench::Format::{self, ChromeJson, Cpuprofile, Profilo, Stackprof, StackprofJson};
+use tracemill_bench::Kind;
 use tracemill_bench::Shape::{self, Calls, Profile, Stacks, Strings, System, Tangled};
+
+/// Real traces in the other formats are smaller than FXT ones.
+pub const OTHER_SIZE_DIVISOR: u64 = 5;
 
 const FUCHSIA_JSON: &str = "tracemill convert IN -o /dev/null --to fuchsia-json";
 const TRACE2JSON: &str = "trace2json --input-file=IN --output-file=/dev/null";
@@ -33,6 +38,11 @@ pub const CASES: &[Case] = &[
     case(Strings, FIREFOX).within(2.5),
     case(Profile, FIREFOX).within(2.5),
     case(Stacks, TOP).within(3.0),
+    format_case(Cpuprofile, FIREFOX).within(2.0),
+    format_case(Stackprof, FIREFOX).within(2.0),
+    format_case(StackprofJson, FIREFOX).within(2.0),
+    format_case(Profilo, FIREFOX).within(4.0),
+    format_case(ChromeJson, TOP).within(1.5),
     case(Tangled, CHROME),
     case(Tangled, TOP),
     case(Tangled, FIREFOX),
@@ -52,7 +62,7 @@ pub const CASES: &[Case] = &[
 ];
 
 pub struct Case {
-    pub shape: Shape,
+    pub shape: Kind,
     /// Words separated by spaces. `IN` stands for the input, and `OUT` for a scratch file's stem.
     pub command: &'static str,
     pub source: Source,
@@ -78,10 +88,18 @@ pub enum Target {
 }
 
 const fn case(shape: Shape, command: &'static str) -> Case {
-    Case { shape, command, source: Source::File, size_bytes: None, target: None }
+    Case::new(Kind::Fxt(shape), command)
+}
+
+const fn format_case(format: Format, command: &'static str) -> Case {
+    Case::new(Kind::Other(format), command)
 }
 
 impl Case {
+    const fn new(shape: Kind, command: &'static str) -> Self {
+        Self { shape, command, source: Source::File, size_bytes: None, target: None }
+    }
+
     const fn within(self, times_md5sum: f64) -> Self {
         Self { target: Some(Target::TimesMd5sum(times_md5sum)), ..self }
     }
@@ -96,6 +114,14 @@ impl Case {
 
     const fn sized(self, bytes: u64) -> Self {
         Self { size_bytes: Some(bytes), ..self }
+    }
+
+    /// The size of the case's input, given `--size`.
+    pub fn input_bytes(&self, fxt_bytes: u64) -> u64 {
+        self.size_bytes.unwrap_or(match self.shape {
+            Kind::Fxt(_) => fxt_bytes,
+            Kind::Other(_) => fxt_bytes / OTHER_SIZE_DIVISOR,
+        })
     }
 
     /// The first two cells of the case's row, which is also what `--only` searches.

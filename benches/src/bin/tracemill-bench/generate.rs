@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use tracemill_bench::{Shape, generate};
+use tracemill_bench::{Kind, generate};
 
 use crate::size;
 
@@ -14,7 +14,7 @@ use crate::size;
 pub struct Options {
     /// The kind of trace.
     #[arg(long)]
-    shape: Shape,
+    shape: Kind,
     /// Roughly how many bytes to write. K, M and G are powers of 1024.
     #[arg(long, value_parser = size::parse)]
     size: u64,

@@ -8,13 +8,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use tracemill_bench::Shape;
+use tracemill_bench::Kind;
 
 /// The path of a generated trace in `folder`.
-pub fn trace(folder: &Path, shape: Shape, size_bytes: u64) -> Result<PathBuf> {
+pub fn trace(folder: &Path, shape: Kind, size_bytes: u64) -> Result<PathBuf> {
     let mut generator = Command::new(std::env::current_exe()?);
     generator.arg("generate").arg(format!("--shape={shape}")).arg(format!("--size={size_bytes}"));
-    make_if_missing(folder.join(format!("{shape}-{size_bytes}.fxt")), generator.args(["-o", "-"]))
+    let name = format!("{shape}-{size_bytes}.{}", shape.extension());
+    make_if_missing(folder.join(name), generator.args(["-o", "-"]))
 }
 
 /// The path of a copy of `trace` compressed by `program` at its default level.

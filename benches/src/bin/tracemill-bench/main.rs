@@ -13,7 +13,7 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(version)]
 enum Command {
-    /// Write a seeded FXT trace.
+    /// Write a seeded trace.
     Generate(generate::Options),
     /// Build tracemill, run the benchmarks and print them as a Markdown table.
     Table(table::Options),

@@ -10,14 +10,14 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::cases::{CASES, Case, Source, Target};
+use crate::cases::{CASES, Case, OTHER_SIZE_DIVISOR, Source, Target};
 use crate::{inputs, measure, size};
 
 const MIB: f64 = (1 << 20) as f64;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The size of each input. K, M and G are powers of 1024.
+    /// The size of each FXT input. Other formats get a fifth of it. K, M and G are powers of 1024.
     #[arg(long, default_value = "500M", value_parser = size::parse)]
     size: u64,
     /// Keep inputs in this folder, and reuse those already there.
@@ -51,9 +51,10 @@ pub fn run(options: &Options) -> Result<()> {
     let mut out = io::stdout();
     writeln!(
         out,
-        "Inputs of {:.1} MiB, best of {}, {} cores. Times are multiples of `md5sum`'s on the \
-         uncompressed input.\n",
+        "FXT inputs of {:.1} MiB and others of {:.1} MiB, best of {}, {} cores. Times are multiples \
+         of `md5sum`'s on the uncompressed input.\n",
         options.size as f64 / MIB,
+        (options.size / OTHER_SIZE_DIVISOR) as f64 / MIB,
         options.runs,
         std::thread::available_parallelism()?,
     )?;
@@ -89,7 +90,7 @@ fn build_product() -> Result<PathBuf> {
 }
 
 fn run_case(case: &Case, options: &Options, bin_dir: &Path, folder: &Path) -> Result<Outcome> {
-    let trace = inputs::trace(folder, case.shape, case.size_bytes.unwrap_or(options.size))?;
+    let trace = inputs::trace(folder, case.shape, case.input_bytes(options.size))?;
     let input = match case.source {
         Source::File => trace.clone(),
         Source::Pipe => PathBuf::from("-"),
