@@ -162,7 +162,7 @@ pub fn summarise(context: &Context, trace: impl Trace, format: &'static str) -> 
 
     let mut whole = Span::default();
     // Times that a reader made up are not the trace's.
-    if !epilogue.sampling.untimed {
+    if !epilogue.sampling.untimed || epilogue.span.is_some() {
         spans.values().for_each(|span| whole.add(span));
     }
     for recorded in epilogue.span.iter().chain(epilogue.bounds.values()) {

@@ -107,7 +107,8 @@ catalogue! {
     FlowRebound, "flow_rebound", Note,
         "a flow that ends at the next slice was given to the one around its end", None;
     FieldDropped, "field_dropped", Note,
-        "an event's thread clock, colour or attached stack is not carried over", None;
+        "an event's thread clock, colour or attached stack, or a viewer's setting, is not carried over", None;
+    SectionDropped, "section_dropped", Note, "a part of the document that holds no events is not carried over", None;
     TicksDropped, "ticks_dropped", Note,
         "the output format has no place for counts of samples by source line", Some("`tracemill top --lines` shows them");
     ReservedSlot, "reserved_slot", Note, "a definition of table slot 0 was ignored", None;
@@ -259,7 +260,12 @@ impl Losses {
 
     /// Whether the input was cut off or had records that cannot be decoded.
     pub fn has_damage(&self) -> bool {
-        self.iter().any(|entry| entry.loss.severity() == Severity::Damage)
+        self.damage().is_some()
+    }
+
+    /// The first kind of damage that happened.
+    pub fn damage(&self) -> Option<LossCount> {
+        self.iter().find(|entry| entry.loss.severity() == Severity::Damage)
     }
 
     /// The kinds that happened, in the catalogue's order.

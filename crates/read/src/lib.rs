@@ -1,11 +1,17 @@
 //! The input formats. Each is a module with `recognises` and `read`.
 
+mod chrome;
+mod cpuprofile;
 mod fxt;
-#[allow(dead_code, unused_imports)]
 mod json;
 mod recognise;
+mod textual_id;
+mod v8;
+mod zircon;
 
 use std::fmt;
+
+use chrome::fuchsia as fuchsia_json;
 
 use tracemill_engine::input::Input;
 use tracemill_engine::{Collector, Context, Epilogue, Result, Scan, Selection, Trace};
@@ -58,6 +64,12 @@ macro_rules! formats {
 formats! {
     /// The Fuchsia trace format.
     Fxt, "fxt", fxt;
+    /// The JSON of Fuchsia's trace2json.
+    FuchsiaJson, "fuchsia-json", fuchsia_json;
+    /// Chrome trace JSON.
+    Chrome, "chrome", chrome;
+    /// A CPU profile of V8.
+    Cpuprofile, "cpuprofile", cpuprofile;
 }
 
 impl fmt::Display for InputFormat {

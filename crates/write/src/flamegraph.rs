@@ -4,7 +4,6 @@ use inferno::flamegraph::{self, Options};
 use tracemill_engine::output::Output;
 use tracemill_engine::stacks::{CallTree, StackId, StackSource, call_tree};
 use tracemill_engine::{Context, Result, Trace};
-use tracemill_model::Severity;
 
 use crate::folded::{by_text, fold};
 
@@ -57,7 +56,7 @@ fn nothing_to_draw(context: &Context, tree: &CallTree) -> String {
         StackSource::Slices => "the trace's slices all have no length".into(),
         StackSource::Samples => "the trace's samples all have no weight".into(),
     });
-    let damage = context.losses().iter().find(|entry| entry.loss.severity() == Severity::Damage);
+    let damage = context.losses().damage();
     let hint = damage.map_or("`tracemill info` shows what it has".into(), |damage| {
         format!("it is damaged: {damage}")
     });

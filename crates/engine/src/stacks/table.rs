@@ -108,6 +108,14 @@ impl StackTable {
         Path { id: self.find_or_add(parent.id, frame, hash), hash }
     }
 
+    /// Adds a stack that may be there already, to a table that is never given to [`Self::child`].
+    #[inline(always)]
+    pub fn append(&mut self, parent: StackId, frame: FrameId) -> StackId {
+        self.nodes.push(Node { parent, frame, weight: 0 });
+        self.counts.push(0);
+        StackId(self.nodes.len() as u32 - 1)
+    }
+
     #[inline(always)]
     fn find_or_add(&mut self, parent: StackId, frame: FrameId, hash: u32) -> StackId {
         let mask = (self.slots.len() - 1) as u32;
@@ -125,10 +133,8 @@ impl StackTable {
             }
             slot = (slot + 1) & mask;
         }
-        let id = StackId(self.nodes.len() as u32);
+        let id = self.append(parent, frame);
         self.slots[slot as usize] = hash & !mask | id.0;
-        self.nodes.push(Node { parent, frame, weight: 0 });
-        self.counts.push(0);
         if self.nodes.len() > most_stacks(self.slots.len()) {
             self.grow();
         }

@@ -3,16 +3,14 @@
 use tracemill_engine::input::Bytes;
 use tracemill_model::{
     Arg, Blob, BlobKind, Branch, Branches, Cpu, Event, EventKind, Log, Loss, Mapping, Module,
-    Object, Offset, Payload, Phase, Pid, Record, Sample, Scheduled, Scope, Sink, Stack, Switch,
-    Text, ThreadState, Tid, Value, Wakeup, Weight,
+    Object, Offset, Payload, Phase, Pid, Record, Sample, Scope, Sink, Stack, Switch, Text,
+    ThreadState, Tid, Value, Wakeup, Weight,
 };
 
 use super::body::{Args, Body, Decoded};
 use super::header::{self, Header, Word};
 use super::tables::Tables;
-
-/// The weight that marks a processor's idle thread.
-const IDLE_WEIGHT: i64 = i32::MIN as i64;
+use crate::zircon::{self, weighted};
 
 /// The commonest kind of event in a system trace.
 const COMPLETE: u64 = 4;
@@ -212,21 +210,12 @@ fn any_scheduler_args(
 }
 
 #[inline(always)]
-fn weighted(tid: Tid, priority: Option<i64>) -> Scheduled {
-    Scheduled { pid: None, tid, priority, idle: priority == Some(IDLE_WEIGHT) }
-}
-
-#[inline(always)]
 fn legacy_switch(header: Header, mut body: Body<'_>) -> Decoded<Switch> {
     let time = body.time()?;
     let (outgoing, incoming) =
         (body.thread(header.bits(28, 35))?, body.thread(header.bits(36, 43))?);
-    let side = |thread: tracemill_model::Thread, priority: u64| Scheduled {
-        pid: Some(thread.pid),
-        tid: thread.tid,
-        priority: Some(priority as i64),
-        idle: thread.pid == Pid(0) && priority == 0,
-    };
+    let side =
+        |thread: tracemill_model::Thread, priority: u64| zircon::legacy(thread, priority as i64);
     Ok(Switch {
         time,
         cpu: Cpu(header.bits(16, 23) as u32),

@@ -60,6 +60,13 @@ pub(crate) fn first_keys(head: &[u8], mut take: impl FnMut(&[u8], [u8; 2])) {
     });
 }
 
+/// Whether `wanted` accepts one of the [`first_keys`].
+pub(crate) fn has_key(head: &[u8], wanted: impl Fn(&[u8], [u8; 2]) -> bool) -> bool {
+    let mut found = false;
+    first_keys(head, |key, value| found |= wanted(key, value));
+    found
+}
+
 /// Passes over white space, and returns the byte after it, if there is one.
 pub(crate) fn peek(input: &mut Input) -> Result<Option<u8>> {
     loop {

@@ -9,7 +9,8 @@ pub(crate) const MICROS: i32 = 3;
 /// Those from seconds.
 pub(crate) const SECONDS: i32 = 9;
 
-const POWERS: [u64; 9] = [1, 10, 100, 1000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
+const POWERS: [u64; 10] =
+    [1, 10, 100, 1000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000, 1_000_000_000];
 
 /// The value and number of the digits, up to eight, that `word` starts with.
 #[inline(always)]
@@ -90,19 +91,40 @@ impl Parser<'_> {
     /// Microseconds, perhaps quoted. None if they are beyond what a time can hold.
     #[inline(always)]
     pub(crate) fn micros(&mut self) -> Parsed<Option<Nanos>> {
+        self.time(MICROS)
+    }
+
+    /// The same, in the unit that has this many decimal places of nanoseconds.
+    #[inline(always)]
+    pub(crate) fn time(&mut self, places: i32) -> Parsed<Option<Nanos>> {
         self.peek()?;
-        if let Some((whole, end, next)) = self.digits_at(self.at) {
-            let fraction =
-                if next == b'.' { self.digits_at(end + 1) } else { Some((0, end + 1, next)) };
-            if let Some((fraction, after, following)) = fraction
-                && let places @ ..=3 = after - end - 1
-                && ends_number(following)
-            {
-                self.at = if next == b'.' { after } else { end };
-                return Ok(Some(Nanos((1000 * whole + fraction * POWERS[3 - places]) as i64)));
+        let nanos = match self.plain_decimal(places as usize) {
+            Some(nanos) => nanos.into(),
+            None => self.any_number(places)?,
+        };
+        Ok(i64::try_from(nanos).ok().map(Nanos))
+    }
+
+    /// [`scaled`], for the usual number: it has no sign or exponent, and is not near the end.
+    #[inline(always)]
+    fn plain_decimal(&mut self, places: usize) -> Option<u64> {
+        let (whole, mut end, mut next) = self.digits_at(self.at)?;
+        let mut value = whole.checked_mul(POWERS[places])?;
+        if next == b'.' {
+            let (start, mut fraction) = (end + 1, 0);
+            let digits = self.bytes.get(start..)?.first_chunk::<32>()?;
+            let len = digits.iter().position(|byte| !byte.is_ascii_digit())?;
+            for (index, digit) in digits[..places].iter().enumerate() {
+                fraction = 10 * fraction + if index < len { u64::from(digit - b'0') } else { 0 };
             }
+            value = value
+                .checked_add(fraction + u64::from((len > places) & (digits[places] >= b'5')))?;
+            (end, next) = (start + len, digits[len]);
         }
-        Ok(i64::try_from(self.any_number(MICROS)?).ok().map(Nanos))
+        ends_number(next).then(|| {
+            self.at = end;
+            value
+        })
     }
 
     #[inline(never)]
@@ -115,7 +137,7 @@ impl Parser<'_> {
 #[inline(always)]
 fn ends_number(byte: u8) -> bool {
     // `]` and `}` differ in one bit.
-    (byte == b',') | (byte | 0x20 == b'}') | (byte <= b' ')
+    (byte == b',') | (byte == b':') | (byte | 0x20 == b'}') | (byte <= b' ')
 }
 
 #[cfg(test)]
@@ -128,7 +150,7 @@ mod tests {
         #![proptest_config(ProptestConfig { cases: 3000, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
 
         #[test]
-        fn every_spelling_of_a_time_keeps_its_nanoseconds(bits: i64, shift in 0..64u32, padding in 0..20usize) {
+        fn every_spelling_of_a_time_keeps_its_nanoseconds(bits: i64, shift in 0..64u32, padding in 0..40usize) {
             let nanos = bits >> shift;
             let (sign, size) = (if nanos < 0 { "-" } else { "" }, nanos.unsigned_abs());
             let decimal = format!("{sign}{}.{:03}", size / 1000, size % 1000);

@@ -47,10 +47,21 @@ impl<'a> Parser<'a> {
         Self { valid: simdutf8::basic::from_utf8(bytes).ok(), ..Self::new(bytes) }
     }
 
+    /// Another position in the same bytes.
+    pub(crate) fn moved_to(&self, at: usize) -> Self {
+        Self { at, ..self.clone() }
+    }
+
+    /// Whether anything was repaired since the last report.
+    #[inline(always)]
+    pub(crate) fn has_repairs(&self) -> bool {
+        self.repaired | self.invalid_utf8
+    }
+
     /// Counts what was repaired since the last call.
     #[inline(always)]
     pub(crate) fn report(&mut self, at: Offset, losses: &mut Losses) {
-        if self.repaired | self.invalid_utf8 {
+        if self.has_repairs() {
             losses.add_many(Loss::JsonRepaired, self.repaired.into(), at);
             losses.add_many(Loss::InvalidUtf8, self.invalid_utf8.into(), at);
             (self.repaired, self.invalid_utf8) = (false, false);
