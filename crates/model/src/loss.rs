@@ -120,6 +120,9 @@ catalogue! {
         Some("--to fuchsia-json keeps every time as it is");
     TimeImprecise, "time_imprecise", Note,
         "an event is over 100 days after the output's time origin, where viewers round its time", None;
+    TimeRounded, "time_rounded", Note,
+        "a sample's time was rounded down to a microsecond, as Perfetto needs; its weight is exact",
+        Some("--to firefox keeps every nanosecond");
     CounterNotNumeric, "counter_not_numeric", Note,
         "a counter value is not a number, so viewers do not show it", None;
     MissingBegin, "missing_begin", Note,
@@ -144,7 +147,7 @@ catalogue! {
     UnmappedAddress, "unmapped_address", Note,
         "a sampled address lies in no module, so its frame is the bare address", None;
     SampleDropped, "sample_dropped", Note,
-        "the output format has no place for a stack sample", Some("--to firefox keeps it");
+        "the output format has no place for a stack sample", Some("--to firefox or --to chrome keeps it");
     EventDropped, "event_dropped", Note,
         "the output format has no place for an event that is neither a slice nor a sample", USE_CHROME;
     WakeupDropped, "wakeup_dropped", Note, "the output format has no place for a wakeup", USE_CHROME;

@@ -33,7 +33,6 @@ fn what_neither_dialect_keeps_is_reported() {
                 ("reserved_slot", |trace| trace.string(0, "text")),
                 ("reserved_slot", |trace| trace.thread(0, 1, 2)),
                 ("invalid_utf8", |trace| trace.instant(2, THREAD, "c", b"\xff")),
-                ("sample_dropped", |trace| trace.backtrace(2, THREAD, &[0x1000])),
                 ("module_dropped", |trace| trace.module(2, THREAD, 0, "lib.so", b"id")),
                 ("module_dropped", |trace| trace.mapping(2, THREAD, 0, 5, 0..9, 0)),
                 ("blob_dropped", |trace| trace.blob(BlobKind::PERFETTO, "name", b"data")),
@@ -49,6 +48,7 @@ fn what_fuchsia_json_cannot_hold_is_reported() {
     assert_reported_but_not_damage(
         "fuchsia-json",
         &[
+            ("sample_dropped", |trace| trace.backtrace(2, THREAD, &[0x1000])),
             ("argument_dropped", |trace| trace.instant(2, THREAD, "c", "n").arg("null", ())),
             ("waker_dropped", |trace| trace.wakeup(2, 0, 12).arg("waker", Value::Koid(11))),
             ("thread_name_dropped", |trace| trace.kernel_object(ObjectType::THREAD, 11, "main")),

@@ -6,6 +6,7 @@
 mod support;
 
 mod blobs;
+mod chrome_samples;
 mod command_line;
 mod cuts;
 mod damage;

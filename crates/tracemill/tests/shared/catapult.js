@@ -1,6 +1,12 @@
 // Imports a trace as chrome://tracing does, and writes what its model holds into the page.
 'use strict';
 
+function stackOf(leaf) {
+  const names = [];
+  for (let node = leaf; node; node = node.parentNode) names.unshift(node.title);
+  return names.join(';');
+}
+
 function describe(model) {
   const nanos = (millis) => Math.round(millis * 1e6);
   const threads = model.getAllThreads();
@@ -25,6 +31,7 @@ function describe(model) {
     slices,
     wide_instants: [model, ...processes].flatMap((owner) => owner.instantEvents).length,
     runs,
+    samples: model.samples.map((sample) => [sample.thread.tid, stackOf(sample.leafNode)]),
     arrows: model.flowEvents.map((flow) => [flow.startSlice?.title, flow.endSlice?.title]),
     counter_values: series.flatMap((one) => one.samples.map((sample) => sample.value)),
   };

@@ -26,6 +26,8 @@ pub struct Model {
     /// Instants of process or global scope. Those of a thread are slices.
     pub wide_instants: usize,
     pub runs: Vec<CpuSlice>,
+    /// The tid and stack of each.
+    pub samples: Vec<(u64, String)>,
     /// The names of each arrow's source and target.
     pub arrows: Vec<(String, String)>,
     pub counter_values: Vec<f64>,

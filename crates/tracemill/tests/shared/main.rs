@@ -9,6 +9,7 @@ mod catapult;
 mod catapult_views;
 mod corpus;
 mod corpus_documents;
+mod devtools;
 mod firefox;
 mod firefox_viewer;
 mod perfetto;
@@ -19,6 +20,7 @@ mod perfetto_scheduling;
 mod perfetto_self_times;
 mod perfetto_slices;
 mod perfetto_values;
+mod viewed_samples;
 mod workloads;
 
 use std::path::{Path, PathBuf};

@@ -9,6 +9,7 @@ mod profile_invariants;
 mod rows;
 mod sandbox;
 mod traces;
+mod v8_profiles;
 mod weights;
 
 pub use outcome::{Outcome, Run};
@@ -18,6 +19,7 @@ pub use profile::{
 pub use rows::{Rows, assert_same, column, nanos};
 pub use sandbox::{DIALECTS, INPUT, Sandbox, TRACE2JSON, TRACEMILL, convert, trace2json};
 pub use traces::{CHUNK_BYTES, IDLE_WEIGHT, THREAD, end_chunk, generated, gunzip, gzip, trace};
+pub use v8_profiles::{V8Profile, V8Sample};
 pub use weights::{
     Weights, folded_lines, stack_weights, summed_weights, top, top_weights, true_weights,
 };

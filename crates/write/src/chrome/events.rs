@@ -1,16 +1,17 @@
 //! The rows of `traceEvents` that stay in file order.
 
 use tracemill_engine::pipeline::{Outbox, Piece};
-
+use tracemill_engine::stacks::Facts;
 use tracemill_engine::{Buffer, Collector, Names, Result, Room, ThreadCache};
 use tracemill_model::{
-    Arg, Blob, Event, EventKind, Log, Loss, Nanos, Offset, ProviderId, Record, Scheduled, Scope,
-    Thread, Value,
+    Arg, Blob, Event, EventKind, Log, Loss, Nanos, Offset, ProviderId, Record, Sample, Scheduled,
+    Scope, Thread, Value,
 };
 
 use super::flow_events::FlowEvents;
 use super::ids::{FIRST_STAND_IN, WideIds};
 use super::origin::{Origin, Timeline};
+use super::profiles::Sampler;
 use super::slice_ends::{RowPlace, SliceEnds, ThreadIndex};
 use super::snippets::SnippetId;
 use crate::json::{BigInts, Clock, Numbers};
@@ -27,6 +28,7 @@ pub(super) struct Rows {
     pub(super) scheduler: Packed,
     pub(super) last_scheduled: Nanos,
     pub(super) names: Names,
+    pub(super) facts: Facts,
     /// The provider of these rows and those of later pieces, if it was named.
     pub(super) provider: Option<ProviderId>,
 }
@@ -42,6 +44,7 @@ impl Piece for Rows {
         self.ends.clear();
         self.scheduler.clear();
         self.names = Names::default();
+        self.facts.clear();
         self.provider = None;
     }
 }
@@ -50,6 +53,7 @@ pub(super) struct Events<'s, 'a> {
     timeline: Timeline<'s>,
     ids: &'s WideIds,
     flows: FlowEvents<'s, 'a>,
+    sampler: Sampler<'s, 'a>,
     clock: Clock,
     threads: ThreadCache<(ThreadText, ThreadIndex, SnippetId)>,
     /// Wide thread ids in scheduler records that are known to have a stand-in.
@@ -84,24 +88,40 @@ impl Collector for Events<'_, '_> {
             Record::ThreadName(pid, tid, name) => {
                 out.piece.names.name_thread(pid, tid, name.as_str())
             }
-            Record::Sample(_) => out.losses.add(Loss::SampleDropped, at),
-            Record::Module(_) | Record::Mapping(_) => out.losses.add(Loss::ModuleDropped, at),
+            Record::Sample(sample) => self.sample(at, sample, out),
+            Record::SamplingEnd(time, thread) => self.sampler.end(at, time, thread, out),
+            Record::Module(module) => self.sampler.module(at, module, &mut out.piece.facts),
+            Record::Mapping(mapping) => self.sampler.mapping(at, mapping, &mut out.piece.facts),
             Record::Branches(_) => out.losses.add(Loss::BranchesDropped, at),
             Record::Object(_) => out.losses.add(Loss::ObjectDropped, at),
             Record::Provider(provider) => start_stretch(provider.id, out),
-            Record::Overflow(_) | Record::SamplingEnd(..) => {}
+            Record::Overflow(_) => {}
         }
     }
 
+    fn seal(&mut self, out: &Outbox<'_, Rows>) -> Result<()> {
+        self.sampler.seal(out)
+    }
+
+    fn between_chunks(&mut self) -> Result<()> {
+        self.sampler.between_chunks()
+    }
+
     fn finish(&mut self) -> Result<()> {
+        self.sampler.finish()?;
         self.flows.finish()
     }
 }
 
 impl<'s, 'a> Events<'s, 'a> {
-    pub(super) fn new(origin: &'s Origin, ids: &'s WideIds, flows: FlowEvents<'s, 'a>) -> Self {
+    pub(super) fn new(
+        origin: &'s Origin,
+        ids: &'s WideIds,
+        flows: FlowEvents<'s, 'a>,
+        sampler: Sampler<'s, 'a>,
+    ) -> Self {
         let (clock, threads, scheduled) = Default::default();
-        Self { timeline: Timeline::new(origin), ids, flows, clock, threads, scheduled }
+        Self { timeline: Timeline::new(origin), ids, flows, sampler, clock, threads, scheduled }
     }
 
     /// The time to write, and whether it had to be moved.
@@ -201,6 +221,13 @@ impl<'s, 'a> Events<'s, 'a> {
     #[inline(never)]
     fn instant(&mut self, at: Offset, event: Event<'_>, out: &mut Outbox<'_, Rows>) {
         self.event(at, Event { kind: EventKind::Instant(Scope::Thread), ..event }, out);
+    }
+
+    #[inline(never)]
+    fn sample(&mut self, at: Offset, sample: Sample<'_>, out: &mut Outbox<'_, Rows>) {
+        // This settles the origin. The sample keeps its own time, on which weights may depend.
+        self.shifted(at, sample.time, out);
+        self.sampler.sample(at, sample, out);
     }
 
     fn log(&mut self, at: Offset, log: Log<'_>, out: &mut Outbox<'_, Rows>) {

@@ -11,25 +11,29 @@ mod flows;
 mod ftrace;
 mod ids;
 mod mender;
+mod metadata;
 mod open_slices;
 mod origin;
 mod pairing;
+mod profiles;
 mod rewrite;
 mod slice_ends;
 mod snippets;
 
+use std::mem;
+
 use tracemill_engine::output::Output;
 use tracemill_engine::sort::Sorter;
-use tracemill_engine::{Buffer, Context, Names, Result, Trace};
-use tracemill_model::{Nanos, Text, Thread, Tid};
+use tracemill_engine::{Context, Names, Result, Trace};
+use tracemill_model::Nanos;
 
-use crate::json::Strings;
-use crate::trace_event::{RowList, deferred_spill, row_room};
+use crate::trace_event::{RowList, deferred_spill};
 use events::{Events, Rows};
 use flow_events::FlowEvents;
 use ids::WideIds;
 use origin::Origin;
 use pairing::Pairing;
+use profiles::{Profiles, Sampler};
 use snippets::Snippets;
 
 pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -> Result<()> {
@@ -39,13 +43,17 @@ pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -
     let (origin, ids, snippets) = (Origin::default(), WideIds::default(), Snippets::default());
     let (mut names, mut pairing) = (Names::default(), Pairing::default());
     let mut amendments = flows.writer(sort_memory / 2);
+    let profiles = Profiles::new(&spill);
     let mut last_scheduled = Nanos(0);
     let mut document = Document { output, origin: &origin, rows: None };
 
-    let new_collector =
-        || Events::new(&origin, &ids, FlowEvents::new(flows.writer(sort_memory), &snippets));
-    trace.scan(context, new_collector, |rows: &mut Rows| {
+    let new_collector = || {
+        let flows = FlowEvents::new(flows.writer(sort_memory), &snippets);
+        Events::new(&origin, &ids, flows, Sampler::new(&profiles, sort_memory))
+    };
+    let mut epilogue = trace.scan(context, new_collector, |rows: &mut Rows| {
         names.absorb(&mut rows.names);
+        profiles.learn(&mut rows.facts);
         rows.scheduler.store(&mut scheduler)?;
         last_scheduled = last_scheduled.max(rows.last_scheduled);
         if let Some(provider) = rows.provider {
@@ -62,7 +70,7 @@ pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -
     drop(amendments);
 
     let (list, output) = document.rows()?;
-    names.place_threads(pairing.threads());
+    let mut threads = Vec::from_iter(pairing.threads());
     list.write(output, &pairing.finish())?;
     context.report(&pairing.verdicts.losses);
     drop(pairing);
@@ -72,13 +80,19 @@ pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -
         &snippets.into_list(),
         |rows| list.write(output, rows),
     )?;
-    write_names(&names, &ids, |row| list.write(output, row))?;
+    let priorities = mem::take(&mut epilogue.priorities);
+    let about = mem::take(&mut epilogue.metadata);
+    let mut emit = |rows: &[u8]| list.write(output, rows);
+    threads.extend(profiles.write(context, epilogue, &origin, &ids, &mut emit)?);
+    names.place_threads(threads);
+    metadata::write_rows(&names, &priorities, &ids, emit)?;
     output.write("\n]")?;
     // A name without a process has no row, but may be in a scheduler line.
     for (_, tid, _) in names.threads() {
         ids.narrow(tid.0, || {});
     }
     ids.write(output)?;
+    metadata::write_object(&about, output)?;
     if scheduler.size() > 0 {
         ftrace::write(context, scheduler, &names, &ids, last_scheduled, output)?;
     }
@@ -104,37 +118,4 @@ impl Document<'_> {
         }
         Ok((self.rows.get_or_insert_default(), self.output))
     }
-}
-
-fn write_names(
-    names: &Names,
-    ids: &WideIds,
-    mut emit: impl FnMut(&[u8]) -> Result<()>,
-) -> Result<()> {
-    // Perfetto makes a thread of every row's tid, so a process's name rides on one that exists.
-    let mut some_thread = hashbrown::HashMap::new();
-    let threads = names
-        .threads()
-        .filter_map(|(pid, tid, name)| Some(("thread_name", Thread { pid: pid?, tid }, name)));
-    let threads: Vec<_> = threads.collect();
-    some_thread.extend(threads.iter().rev().map(|(_, thread, _)| (thread.pid, thread.tid)));
-    let processes = names.processes().map(|(pid, name)| {
-        (
-            "process_name",
-            Thread { pid, tid: some_thread.get(&pid).copied().unwrap_or(Tid(0)) },
-            name,
-        )
-    });
-    let mut row = Buffer::default();
-    for (kind, thread, name) in processes.chain(threads).filter(|(.., name)| !name.is_empty()) {
-        row.truncate(0);
-        let mut room = row_room(&mut row, Text::EMPTY, name.into());
-        room.put(format!(",\n{{\"cat\":\"__metadata\",\"name\":\"{kind}\""));
-        ids.thread_text(thread, || {}).put(&mut room);
-        room.put(r#","ph":"M","args":{"name":""#);
-        room.put_text(name.into());
-        room.put(r#""}}"#);
-        emit(&row)?;
-    }
-    Ok(())
 }

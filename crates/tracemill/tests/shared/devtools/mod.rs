@@ -1,0 +1,56 @@
+//! Loads a document with the trace engine of DevTools' Performance panel.
+
+use std::path::Path;
+use std::process::Command;
+use std::sync::Once;
+
+use serde::Deserialize;
+
+use crate::support::{INPUT, Run, Sandbox};
+
+/// What `report.mjs` prints. Times are in nanoseconds.
+#[derive(Deserialize)]
+struct Report {
+    errors: Vec<String>,
+    /// The time that the panel shows.
+    bounds: [u64; 2],
+    calls: Vec<Call>,
+}
+
+/// A box of the flame chart, made from samples.
+#[derive(Deserialize)]
+pub struct Call {
+    pub tid: u64,
+    pub thread: Option<String>,
+    pub stack: String,
+    pub start: u64,
+    pub duration: u64,
+    /// Its self time.
+    pub own: u64,
+}
+
+/// The calls, depth first. Fails if the engine complains, or if any is out of sight.
+#[track_caller]
+pub fn calls(document: &[u8]) -> Vec<Call> {
+    static INSTALL: Once = Once::new();
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/shared/devtools");
+    INSTALL.call_once(|| {
+        if !folder.join("node_modules").exists() {
+            Command::new("npm")
+                .args(["ci", "--ignore-scripts"])
+                .current_dir(&folder)
+                .run()
+                .exits(0);
+        }
+    });
+    let sandbox = Sandbox::new(document);
+    let mut node = sandbox.command("timeout");
+    node.args(["180", "node"]).arg(folder.join("report.mjs")).arg(INPUT);
+    let Report { errors, bounds: [start, end], calls } =
+        serde_json::from_slice(&node.run().exits(0).stdout).unwrap();
+    assert_eq!(errors, [""; 0]);
+    // The panel's time cannot start at zero, only a nanosecond later.
+    let in_sight = |call: &Call| start <= call.start.max(1) && call.start + call.duration <= end;
+    assert!(calls.iter().all(in_sight), "the panel shows only {start}..{end}");
+    calls
+}
