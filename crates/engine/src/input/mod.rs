@@ -1,5 +1,6 @@
 //! The bytes of a trace, from a file or a pipe, compressed or not.
 
+mod copies;
 mod mapped;
 mod read_ahead;
 mod stream;
@@ -23,6 +24,8 @@ pub struct Input {
     metadata: std::fs::Metadata,
     position: Offset,
     source: Source,
+    /// Where it ends, if it is a copy that could not be finished.
+    cut_short: Option<Offset>,
 }
 
 enum Source {
@@ -38,8 +41,12 @@ impl Input {
         } else {
             (path.display().to_string(), File::open(path))
         };
+        let file = file.map_err(|cause| Error::Read { name: name.clone(), cause })?;
+        Self::of_file(context, name, file)
+    }
+
+    fn of_file(context: &Context, name: String, mut file: File) -> Result<Self> {
         let unreadable = |cause| Error::Read { name: name.clone(), cause };
-        let mut file = file.map_err(unreadable)?;
         let metadata = file.metadata().map_err(unreadable)?;
         if metadata.is_dir() {
             return Err(Error::Unusable {
@@ -62,7 +69,7 @@ impl Input {
                 )
             }
         };
-        Ok(Self { name, metadata, position: Offset(0), source })
+        Ok(Self { name, metadata, position: Offset(0), source, cut_short: None })
     }
 
     /// What to call the input in a message.
@@ -109,8 +116,8 @@ impl Input {
     /// Where decompression gave out, if it did. The input ends there.
     pub fn broken_at(&self) -> Option<Offset> {
         match &self.source {
-            Source::Mapped(_) => None,
-            Source::Stream(stream) => stream.broken_at(),
+            Source::Mapped(_) => self.cut_short,
+            Source::Stream(stream) => stream.broken_at().or(self.cut_short),
         }
     }
 

@@ -1,0 +1,52 @@
+//! Copies in temporary files, by which an archive is read from any kind of input.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+
+use tracemill_model::Offset;
+
+use super::{Input, stream};
+use crate::{Context, Error, Result};
+
+const BLOCK: usize = 256 << 10;
+
+fn temporary<T>(context: &Context, outcome: io::Result<T>) -> Result<T> {
+    outcome.map_err(|cause| Error::Temporary { dir: context.resources.temp_dir.clone(), cause })
+}
+
+fn new_file(context: &Context) -> Result<File> {
+    temporary(context, tempfile::tempfile_in(&context.resources.temp_dir))
+}
+
+impl Input {
+    /// Moves all that is left into a file, for a format that cannot be read from front to back.
+    pub fn spool(&mut self, context: &Context) -> Result<File> {
+        let mut file = new_file(context)?;
+        while !self.peek(1)?.is_empty() {
+            temporary(context, file.write_all(&self.take(BLOCK)?))?;
+        }
+        temporary(context, file.rewind())?;
+        Ok(file)
+    }
+
+    /// An input of what `member` unpacks, which may itself be compressed. If unpacking gives out,
+    /// the input is [broken](Self::broken_at) there.
+    pub fn unpacked(context: &Context, name: String, mut member: impl Read) -> Result<Self> {
+        let (mut file, mut block, mut size) = (new_file(context)?, vec![0; BLOCK], Offset(0));
+        let cut_short = loop {
+            let (len, outcome) = stream::fill(&mut member, &mut block);
+            temporary(context, file.write_all(&block[..len]))?;
+            size = size.plus(len);
+            match outcome {
+                Ok(()) if len == BLOCK => {}
+                Ok(()) => break None,
+                Err(cause) if cause.raw_os_error().is_some() => {
+                    return Err(Error::Read { name, cause });
+                }
+                Err(_) => break Some(size),
+            }
+        };
+        temporary(context, file.rewind())?;
+        Ok(Self { cut_short, ..Self::of_file(context, name, file)? })
+    }
+}
