@@ -24,6 +24,7 @@ pub use collect::{Describer, Facts, Gatherer, StacksOnly};
 pub use frames::Series;
 pub use gathered::{Gathered, Gathering, Nested, gather, run_spill};
 pub use listing::{Listing, NamedFrame, Tally, category};
+pub use modules::{Memory, MemoryFact};
 pub use segment::{Mark, MarkKind, Part, Point, Segment, Track, Weighted};
 pub use source::{StackSource, call_tree};
 pub use symbols::{Frame, FrameId, Function, FunctionId, FunctionKind, Library, Symbols};

@@ -8,14 +8,16 @@ use tracemill_model::{Mapping, Pid};
 use super::Library;
 
 /// A module or mapping record.
-pub(super) enum MemoryFact {
+pub enum MemoryFact {
+    /// A binary, with its process and its id there.
     Module(Pid, u64, Library),
+    /// Where part of one lies.
     Mapping(Mapping),
 }
 
 /// The mappings of all processes. Where two overlap, the later holds.
 #[derive(Default)]
-pub(super) struct Memory {
+pub struct Memory {
     modules: HashMap<(Pid, u64), Library>,
     /// By process and start. None overlap.
     mappings: BTreeMap<(Pid, u64), Mapping>,
@@ -26,7 +28,8 @@ fn end(mapping: &Mapping) -> u64 {
 }
 
 impl Memory {
-    pub(super) fn learn(&mut self, fact: MemoryFact) {
+    /// Takes the next fact.
+    pub fn learn(&mut self, fact: MemoryFact) {
         match fact {
             MemoryFact::Module(pid, id, library) => drop(self.modules.insert((pid, id), library)),
             MemoryFact::Mapping(mapping) => self.map(mapping),
@@ -60,7 +63,7 @@ impl Memory {
     }
 
     /// The binary at `address`, and its own address for that place.
-    pub(super) fn locate(&self, pid: Pid, address: u64) -> Option<(&Library, u64)> {
+    pub fn locate(&self, pid: Pid, address: u64) -> Option<(&Library, u64)> {
         let (_, mapping) = self.mappings.range((pid, 0)..=(pid, address)).next_back()?;
         let library =
             self.modules.get(&(pid, mapping.module)).filter(|_| address < end(mapping))?;
