@@ -140,7 +140,9 @@ impl Describer for ArgWriter<'_> {
                 value = Value::Text(json.into());
             }
             let key;
-            if !self.plain.contains(&name.fingerprint()) {
+            // A reader that pairs its own slices marks them in the field that the schemas have.
+            let is_incomplete = matches!(value, Value::Bool(true)) && name.is("incomplete");
+            if !is_incomplete && !self.plain.contains(&name.fingerprint()) {
                 key = self.key_for(name);
                 name = Text::from(&*key);
             }
