@@ -79,6 +79,8 @@ catalogue! {
         "a record more than 292 years from the clock's zero was skipped", FAULTY_PRODUCER;
     StackCycle, "stack_cycle", Damage,
         "a node of a profile is its own ancestor; it was made a root", FAULTY_PRODUCER;
+    MemberUnreadable, "member_unreadable", Damage,
+        "a member of the archive is corrupt, encrypted or packed by an unusual method", COPY_AGAIN;
     BufferOverflow, "buffer_overflow", Warning,
         "a buffer filled up while recording, so events are missing",
         Some("record with a larger buffer, fewer categories or in streaming mode");
@@ -94,6 +96,8 @@ catalogue! {
     LateKey, "late_key", Warning,
         "`otherData` or `wideIds` follows the rows that it applies to, so they keep their shifted times or stand-in ids",
         Some("keep the keys in the order in which they were written");
+    Unfinished, "unfinished", Warning,
+        "the trace has no closing entry, so its recording broke off or the file is cut short", COPY_AGAIN;
     UnknownRecord, "unknown_record", Warning, "a record of an unknown type was skipped", NEWER;
     UnknownArgument, "unknown_argument", Warning,
         "an argument of an unknown kind was skipped; its record was kept", NEWER;
@@ -104,6 +108,11 @@ catalogue! {
         "an unknown escape, a raw control character or a bare word such as `inf` is not JSON, and was kept as text", None;
     UnnamedFrame, "unnamed_frame", Note,
         "the trace does not name a sampled method, so its frame is its id", Some("give the app's APK with --symbols");
+    MemberSkipped, "member_skipped", Note, "a member of the archive is no trace, and was skipped", None;
+    LineJoined, "line_joined", Note,
+        "a line of free text was taken for the rest of the string before it", None;
+    UnlinkedEntry, "unlinked_entry", Note,
+        "a string whose entry is missing, or a naming entry whose string is, was ignored", None;
     FlowRebound, "flow_rebound", Note,
         "a flow that ends at the next slice was given to the one around its end", None;
     FieldDropped, "field_dropped", Note,
@@ -126,9 +135,9 @@ catalogue! {
     CounterNotNumeric, "counter_not_numeric", Note,
         "a counter value is not a number, so viewers do not show it", None;
     MissingBegin, "missing_begin", Note,
-        "a slice has no begin; it was marked incomplete and starts with its thread's first event", None;
+        "a slice has no begin; it was marked incomplete and starts where its thread's recording does", None;
     MissingEnd, "missing_end", Note,
-        "a slice has no end; it was marked incomplete and lasts to its thread's last event", None;
+        "a slice has no end; it was marked incomplete and ends where its thread's recording does", None;
     UnpairedSpan, "unpaired_span", Note,
         "an async span lacks a begin or an end; it was marked incomplete and reaches the trace's edge", None;
     UnpairedSwitch, "unpaired_switch", Note,

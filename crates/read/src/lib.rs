@@ -4,6 +4,7 @@ mod chrome;
 mod cpuprofile;
 mod fxt;
 mod json;
+mod profilo;
 mod recognise;
 mod textual_id;
 mod v8;
@@ -70,6 +71,8 @@ formats! {
     Chrome, "chrome", chrome;
     /// A CPU profile of V8.
     Cpuprofile, "cpuprofile", cpuprofile;
+    /// Profilo's traces of Android apps.
+    Profilo, "profilo", profilo;
 }
 
 impl fmt::Display for InputFormat {

@@ -1,0 +1,20 @@
+//! Names for the code in a trace, from the files of the traced program.
+
+mod app;
+mod dex;
+
+use std::io;
+use std::path::PathBuf;
+
+pub use app::AppCode;
+pub use dex::{DexId, MethodId};
+
+/// Why a file of symbols cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot take symbols from {}: {cause}", path.display())]
+pub struct Error {
+    /// The file or folder.
+    pub path: PathBuf,
+    /// What is wrong with it.
+    pub cause: io::Error,
+}
