@@ -80,6 +80,8 @@ impl<'a> Row<'_, 'a> {
             if is_converted { id } else { textual_id::made_of((id, fields.category, fields.name)) }
         };
         let kind = match fields.phase {
+            // These only tell DevTools where samples start and stop.
+            b"I" if self.dialect.is_own && fields.category == "__sampling" => return Ok(()),
             b"I" if self.dialect.is_own => {
                 self.event(self.at, EventKind::Begin, time, true);
                 self.event(self.at.plus(1), EventKind::End, time, false);
