@@ -103,6 +103,12 @@ pub fn top(context: &Context, trace: impl Trace, view: View, limit: usize) -> Re
 }
 
 fn rank(context: &Context, tree: &CallTree, view: View, limit: usize) -> Top {
+    let mut view = view;
+    if matches!(view, View::Callers | View::Tree) && !tree.tallies.is_empty() {
+        context
+            .advise("without stacks there are no callers and no tree, so this lists the functions");
+        view = View::Functions;
+    }
     let (mut ranked, total, samples) = functions::rank(tree);
     let function_count = ranked.len();
     ranked.truncate(limit);

@@ -42,9 +42,7 @@ fn run(command: Command) -> tracemill::Result<ExitCode> {
         }
         Command::Top(flags) => {
             let top = read(&flags.input, |source| source.top(flags.view(), flags.limit()))?;
-            print(|out| {
-                if flags.json { print_json(out, &top) } else { top::print(out, &top, flags.view()) }
-            })?;
+            print(|out| if flags.json { print_json(out, &top) } else { top::print(out, &top) })?;
             Ok(conclude(&flags.input, &top.losses, &top.advice))
         }
     }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use tracemill::{Caller, Location, StackSource, Top, Unit, View};
+use tracemill::{Caller, Location, StackSource, Top, Unit};
 
 use crate::table::{self, count, counted, duration, shortened};
 
@@ -13,7 +13,7 @@ const CALLER_LEVELS: usize = 8;
 /// The smallest share of a function's self weight for which a caller is shown.
 const CALLER_PERCENT: f64 = 10.0;
 
-pub fn print(out: &mut dyn Write, top: &Top, view: View) -> io::Result<()> {
+pub fn print(out: &mut dyn Write, top: &Top) -> io::Result<()> {
     let weight =
         |weight: u64| if top.unit == Unit::Nanos { duration(weight) } else { count(weight) };
     let share = |weight: u64| format!("{:.1}%", percent(weight, top.total));
@@ -47,7 +47,7 @@ pub fn print(out: &mut dyn Write, top: &Top, view: View) -> io::Result<()> {
         });
         return table::print(out, ["self", "%", "line"], rows);
     }
-    if view == View::Callers {
+    if top.functions.iter().any(|function| function.callers.is_some()) {
         for function in &top.functions {
             writeln!(
                 out,
