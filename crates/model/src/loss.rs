@@ -118,6 +118,9 @@ catalogue! {
     FieldDropped, "field_dropped", Note,
         "an event's thread clock, colour or attached stack, or a viewer's setting, is not carried over", None;
     SectionDropped, "section_dropped", Note, "a part of the document that holds no events is not carried over", None;
+    MetadataDropped, "metadata_dropped", Note,
+        "an entry of the user's metadata is not a plain value, or is past the limits, and was left out", None;
+    NegativeDelta, "negative_delta", Note, "a sample whose measured time is negative was given no weight", None;
     TicksDropped, "ticks_dropped", Note,
         "the output format has no place for counts of samples by source line", Some("`tracemill top --lines` shows them");
     ReservedSlot, "reserved_slot", Note, "a definition of table slot 0 was ignored", None;

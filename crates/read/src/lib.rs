@@ -6,6 +6,7 @@ mod fxt;
 mod json;
 mod profilo;
 mod recognise;
+mod stackprof;
 mod textual_id;
 mod v8;
 mod zircon;
@@ -71,6 +72,8 @@ formats! {
     Chrome, "chrome", chrome;
     /// A CPU profile of V8.
     Cpuprofile, "cpuprofile", cpuprofile;
+    /// A dump of Ruby's stackprof, in Marshal or JSON.
+    Stackprof, "stackprof", stackprof;
     /// Profilo's traces of Android apps.
     Profilo, "profilo", profilo;
 }

@@ -60,6 +60,8 @@ pub struct Function {
 impl Function {
     /// What a function of JavaScript is called if it has no name.
     pub const ANONYMOUS: &str = "(anonymous)";
+    /// What stands in for the stack of a sample that has no frames.
+    pub const NO_STACK: &str = "(no stack)";
 }
 
 /// A place in a function.
@@ -141,7 +143,7 @@ impl Symbols {
                     (Function { name, ..Function::default() }, categories.number(category), None)
                 }
                 RawFrame::NoStack => {
-                    let (name, kind) = ("(no stack)".into(), FunctionKind::Special);
+                    let (name, kind) = (Function::NO_STACK.into(), FunctionKind::Special);
                     (Function { name, kind, ..Function::default() }, 0, None)
                 }
                 RawFrame::Address { pid, address } => match memory.locate(pid, address) {
