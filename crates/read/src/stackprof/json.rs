@@ -10,17 +10,15 @@ use crate::json::{Parsed, Parser};
 
 /// Any key may come first, and be too large to see past.
 pub(super) fn recognises(head: &[u8]) -> bool {
-    let mut found = false;
-    document::first_keys(head, |key, value| {
-        found |= matches!(
+    document::has_key(head, |key, value| {
+        matches!(
             (key, value),
             (b"samples" | b"gc_samples" | b"missed_samples", [b'0'..=b'9', _])
                 | (b"frames", [b'{', _])
                 | (b"raw" | b"raw_lines", [b'[', b'0'..=b'9'])
                 | (b"raw_sample_timestamps" | b"raw_timestamp_deltas", [b'[', _])
-        );
-    });
-    found
+        )
+    })
 }
 
 fn scalar(parser: &mut Parser<'_>) -> Parsed<Scalar> {

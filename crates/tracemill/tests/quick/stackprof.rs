@@ -4,9 +4,13 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use serde_json::{Value, json};
+use tracemill_bench::{Format, generate};
 
 use crate::stackprof_dumps::{Dump, full, run};
-use crate::support::{INPUT, Profile, Run, Sandbox, folded_lines, gzip, list, text, top_weights};
+use crate::support::{
+    INPUT, Profile, Run, Sandbox, assert_same, folded_lines, gzip, list, summed_weights, text,
+    top_weights,
+};
 
 pub const FOLDED: &str = "convert -o - --to folded";
 pub const FIREFOX: &str = "convert -o - --to firefox";
@@ -252,5 +256,18 @@ fn random_walks_give_their_stacks_from_any_source_on_any_threads() {
         let packed =
             sandbox.tracemill(&format!("{FIREFOX} {INPUT} --threads 1 --memory 64M")).run();
         assert!(piped.exits(0).stdout == usual && packed.exits(0).stdout == usual);
+    }
+}
+
+#[test]
+fn generated_dumps_give_their_truth() {
+    for format in [Format::Stackprof, Format::StackprofJson] {
+        let mut file = Vec::new();
+        let truth = generate(format, 7, 3 << 20, &mut file).unwrap();
+        let top = run(&file, "top --json --limit 0").exits(0).says_nothing().json();
+        assert_eq!(top["samples"], truth.counts.samples);
+        let functions = truth.functions.into_iter();
+        let weights = functions.map(|(name, of)| (name, of.self_weight, of.total_weight));
+        assert_same(&format.to_string(), top_weights(&top), summed_weights(weights));
     }
 }
