@@ -22,6 +22,8 @@ mod memory;
 mod nesting;
 mod nesting_model;
 mod nesting_random;
+mod profilo;
+mod profilo_files;
 mod samples;
 mod stack_limits;
 mod stack_text;

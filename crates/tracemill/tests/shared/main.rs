@@ -20,6 +20,7 @@ mod perfetto_scheduling;
 mod perfetto_self_times;
 mod perfetto_slices;
 mod perfetto_values;
+mod profilo;
 mod stackprof;
 mod viewed_samples;
 mod workloads;

@@ -6,6 +6,7 @@ mod jslb;
 mod outcome;
 mod profile;
 mod profile_invariants;
+mod profilo_log;
 mod rows;
 mod sandbox;
 mod traces;
@@ -16,6 +17,7 @@ pub use outcome::{Outcome, Run};
 pub use profile::{
     CONTAINERS, Marker, Profile, Sample, counter_key, list, millis_as_nanos, number, text,
 };
+pub use profilo_log::{ProfiloLog, zip_of};
 pub use rows::{Rows, assert_same, column, nanos};
 pub use sandbox::{DIALECTS, INPUT, Sandbox, TRACE2JSON, TRACEMILL, convert, trace2json};
 pub use traces::{CHUNK_BYTES, IDLE_WEIGHT, THREAD, end_chunk, generated, gunzip, gzip, trace};

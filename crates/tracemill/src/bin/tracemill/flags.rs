@@ -114,7 +114,7 @@ pub struct InputFlags {
     /// Where a call tree's stacks come from [default: samples, or slices if there are none]
     #[arg(long, value_name = "SOURCE", value_parser = one_of(StackSource::ALL, StackSource::name))]
     stacks: Option<StackSource>,
-    /// An APK that names the Java methods of a Profilo trace. May be repeated
+    /// An APK, dex file or folder that names the Java methods of a Profilo trace. May be repeated
     #[arg(long, value_name = "PATH")]
     symbols: Vec<PathBuf>,
     /// Exit with 0, not 3, if the input is damaged
