@@ -32,7 +32,7 @@ impl<'s, 'a> Edges<'s, 'a> {
     }
 
     #[inline]
-    pub(super) fn add(&mut self, thread: Thread, edge: Entry, details: Details<'_>) -> Result<()> {
+    pub(super) fn add(&mut self, thread: Thread, edge: &Entry, details: Details<'_>) -> Result<()> {
         let values = match edge.kind {
             EntryKind::Begin(kind) => [kind as u64, 0],
             EntryKind::End(kind) => [kind as u64, 1],

@@ -78,6 +78,9 @@ impl<'s, 'a> Interpreter<'s, 'a> {
         let thread = self.thread(entry.tid);
         match entry.kind {
             EntryKind::Begin(_) | EntryKind::End(_) => {
+                if (entry.arg1, entry.arg2, entry.arg3) == (0, 0, 0) {
+                    return self.edges.add(thread, entry, strings);
+                }
                 self.describe(linked);
                 return self.edges.add(thread, entry, Details(&self.details));
             }
@@ -138,14 +141,14 @@ impl<'s, 'a> Interpreter<'s, 'a> {
 
     fn instant(&mut self, linked: Linked<'_>) {
         self.describe(linked);
-        let Entry { at, time, tid, .. } = linked.entry;
+        let Entry { at, time, tid, .. } = *linked.entry;
         let type_name = self.records.keep(|out| out.extend_from_slice(linked.type_name));
         let details = self.records.keep(|out| out.extend_from_slice(&self.details));
         self.records.add(at, time, self.thread(tid), What::Instant { type_name, details });
     }
 
     /// The entry's own thread is only the one that logged the name.
-    fn name_thread(&mut self, entry: Entry, strings: Details<'_>) -> Option<()> {
+    fn name_thread(&mut self, entry: &Entry, strings: Details<'_>) -> Option<()> {
         let (tid, name) = strings.pairs().next().filter(|(_, name)| !name.is_empty())?;
         let thread = self.thread(Tid(tid.trim().parse().ok()?));
         let name = self.records.keep(|out| out.extend_from_slice(name.as_bytes()));
@@ -154,7 +157,7 @@ impl<'s, 'a> Interpreter<'s, 'a> {
     }
 
     /// The list is `name(pid),name(pid)`.
-    fn name_process(&mut self, entry: Entry, strings: Details<'_>) {
+    fn name_process(&mut self, entry: &Entry, strings: Details<'_>) {
         let own = format!("({})", self.pid);
         let mut listed = strings.pairs().flat_map(|(_, list)| list.split(','));
         if let Some(name) = listed.find_map(|process| process.trim().strip_suffix(&own)) {

@@ -44,11 +44,9 @@ impl<T> Queue<T> {
         self.items.get_mut(number.wrapping_sub(self.first) as usize)
     }
 
-    #[inline(always)]
-    fn pop_if(&mut self, is_due: impl FnOnce(&mut T) -> bool) -> Option<(u32, T)> {
-        let (number, item) = (self.first, self.items.pop_front_if(is_due)?);
-        self.first = number.wrapping_add(1);
-        Some((number, item))
+    fn drop_first(&mut self, count: usize) {
+        self.items.drain(..count);
+        self.first = self.first.wrapping_add(count as u32);
     }
 }
 
@@ -94,7 +92,10 @@ impl Texts {
 
     #[inline(always)]
     fn push(&mut self, text: &[u8]) -> Range<usize> {
-        self.bytes.extend_from_slice(text);
+        // Most entries keep no text, and even an empty copy is a call.
+        if !text.is_empty() {
+            self.bytes.extend_from_slice(text);
+        }
         self.end() - text.len()..self.end()
     }
 
@@ -123,7 +124,7 @@ impl Texts {
 /// An entry with all that belongs to it.
 #[derive(Clone, Copy)]
 pub(super) struct Linked<'a> {
-    pub(super) entry: Entry,
+    pub(super) entry: &'a Entry,
     /// Empty unless it is an instant.
     pub(super) type_name: &'a [u8],
     pub(super) strings: Details<'a>,
@@ -230,22 +231,28 @@ impl Window {
         losses: &mut Losses,
         mut take: impl FnMut(Linked<'_>, &mut Losses) -> Result<()>,
     ) -> Result<()> {
-        while let Some((_, waiting)) = self.entries.pop_if(|it| now.0 - it.entry.at.0 > REACH) {
+        let due = self.entries.items.partition_point(|it| now.0 - it.entry.at.0 > REACH);
+        for index in 0..due {
             self.gathered.clear();
-            if waiting.last_child.is_some() {
-                self.gather(waiting.last_child);
+            if let Some(last_child) = self.entries.items[index].last_child {
+                self.gather(last_child);
             }
-            let (type_name, strings) = (self.texts.get(waiting.type_name), Details(&self.gathered));
-            take(Linked { entry: waiting.entry, type_name, strings }, losses)?;
+            let WaitingEntry { entry, type_name, .. } = &self.entries.items[index];
+            let (type_name, strings) = (self.texts.get(type_name.clone()), Details(&self.gathered));
+            take(Linked { entry, type_name, strings }, losses)?;
         }
-        while let Some((number, string)) = self.strings.pop_if(|it| now.0 - it.at.0 > 2 * REACH) {
-            if !string.used {
-                losses.add(Loss::UnlinkedEntry, string.at);
-                if self.orphans.get(&string.parent) == Some(&StringNumber(number)) {
-                    self.orphans.remove(&string.parent);
-                }
+        self.entries.drop_first(due);
+
+        let due = self.strings.items.partition_point(|it| now.0 - it.at.0 > 2 * REACH);
+        for (index, string) in self.strings.items.range(..due).enumerate().filter(|it| !it.1.used) {
+            losses.add(Loss::UnlinkedEntry, string.at);
+            let number = StringNumber(self.strings.first.wrapping_add(index as u32));
+            if self.orphans.get(&string.parent) == Some(&number) {
+                self.orphans.remove(&string.parent);
             }
         }
+        self.strings.drop_first(due);
+
         let entry = self.entries.items.front().map(|entry| entry.type_name.start);
         let string = self.strings.items.front().map(|string| string.text.start);
         self.texts.drop_before(entry.into_iter().chain(string).min().unwrap_or(self.texts.end()));
@@ -253,8 +260,8 @@ impl Window {
     }
 
     /// Writes out an entry's descendants, in logging order.
-    fn gather(&mut self, last_child: Option<StringNumber>) {
-        self.plan_visits(last_child, None);
+    fn gather(&mut self, last_child: StringNumber) {
+        self.plan_visits(Some(last_child), None);
         while let Some((number, key)) = self.unvisited.pop() {
             let Some(string) = self.strings.get(number.0) else { continue };
             string.used = true;

@@ -4,8 +4,8 @@ use std::fs;
 use std::io::{Read, Write};
 use std::process::Stdio;
 
-use tracemill_bench::Shape;
 use tracemill_bench::encoder::{Encoder, EventKind, Value};
+use tracemill_bench::{Format, Shape, generate};
 
 use crate::support::{DIALECTS, INPUT, Sandbox, THREAD, generated, trace};
 
@@ -99,4 +99,13 @@ fn a_blob_larger_than_the_limit() {
 #[test]
 fn a_system_trace_larger_than_the_limit() {
     assert_bounded(&generated(Shape::System, 80 << 20).0);
+}
+
+#[test]
+fn a_profilo_trace_larger_than_the_limit() {
+    let mut trace = Vec::new();
+    generate(Format::Profilo, 7, 80 << 20, &mut trace).unwrap();
+    let arguments = format!("convert {INPUT} -o - --to chrome --threads 2 --memory 64M --quiet");
+    let peak = peak_kib(&Sandbox::new(&trace), &arguments, &[]);
+    assert!(peak < LIMIT_KIB, "it took {} MiB", peak >> 10);
 }
