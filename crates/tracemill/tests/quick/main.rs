@@ -6,8 +6,10 @@
 mod support;
 
 mod blobs;
+mod chrome_json;
 mod chrome_samples;
 mod command_line;
+mod cpuprofile;
 mod cuts;
 mod damage;
 mod determinism;
@@ -16,6 +18,7 @@ mod firefox;
 mod fuchsia_json;
 mod hostile_text;
 mod info;
+mod json_damage;
 mod losses;
 #[cfg(target_os = "linux")]
 mod memory;
@@ -24,6 +27,8 @@ mod nesting_model;
 mod nesting_random;
 mod profilo;
 mod profilo_files;
+mod other_inputs;
+mod round_trip;
 mod samples;
 mod stack_limits;
 mod stack_text;

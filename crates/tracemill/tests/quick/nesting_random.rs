@@ -175,6 +175,28 @@ fn check(case: &Case) {
     let top = source.top(View::Functions, usize::MAX).unwrap();
     assert_eq!((top.total, top.samples as usize), (stacks.values().sum(), count(|_| true)));
     assert_same("top", top_weights(&serde_json::to_value(top).unwrap()), stack_weights(stacks));
+    check_chrome(&case.steps);
+}
+
+/// `chrome` has the same times, if one provider wrote the trace in order.
+fn check_chrome(steps: &[Step]) {
+    let steps = steps.iter().copied().filter(|step| !matches!(step.2, Action::Loose(_)));
+    let case = Case { steps: steps.collect(), stretches: vec![(0, 0)], workers: 1, memory: 0 };
+    let sandbox = Sandbox::new(&encode(&case).0);
+    let chrome = Target::new(sandbox.path("out"), OutputFormat::Chrome);
+    if Source::new(sandbox.path(INPUT)).convert(&chrome).unwrap().losses.count(Loss::SliceOrder)
+        == 0
+    {
+        let [original, read_back] = [INPUT, "out"].map(|name| {
+            let top = Source::new(sandbox.path(name)).top(View::Functions, usize::MAX).unwrap();
+            Vec::from_iter(
+                top.functions
+                    .into_iter()
+                    .map(|of| (of.location.name, of.self_weight, of.total, of.self_samples)),
+            )
+        });
+        assert_same("top of chrome", read_back, original);
+    }
 }
 
 /// Checks traces whose threads take `gaps` between `actions`, each as likely as its number says.

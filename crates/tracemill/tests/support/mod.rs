@@ -23,5 +23,6 @@ pub use sandbox::{DIALECTS, INPUT, Sandbox, TRACE2JSON, TRACEMILL, convert, trac
 pub use traces::{CHUNK_BYTES, IDLE_WEIGHT, THREAD, end_chunk, generated, gunzip, gzip, trace};
 pub use v8_profiles::{V8Profile, V8Sample};
 pub use weights::{
-    Weights, folded_lines, stack_weights, summed_weights, top, top_weights, true_weights,
+    Weights, folded_lines, info, same_top, stack_weights, summed_weights, top, top_weights,
+    true_weights,
 };

@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 
 use tracemill_bench::encoder::Encoder;
-use tracemill_bench::{Shape, Truth, generate};
+use tracemill_bench::{Truth, Workload, generate};
 
 /// The pid and tid for events whose thread does not matter.
 pub const THREAD: (u64, u64) = (10, 11);
@@ -28,7 +28,7 @@ pub fn end_chunk(trace: &mut Encoder) -> &mut Encoder {
     trace
 }
 
-pub fn generated(shape: Shape, size: u64) -> (Vec<u8>, Truth) {
+pub fn generated(shape: impl Into<Workload>, size: u64) -> (Vec<u8>, Truth) {
     let mut bytes = Vec::new();
     let truth = generate(shape, 7, size, &mut bytes).unwrap();
     (bytes, truth)

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 use tracemill_bench::Truth;
 
-use super::{Outcome, Run, Sandbox, list, text};
+use super::{Outcome, Run, Sandbox, assert_same, list, text};
 
 /// Self and total weight by name. Functions with no weight are left out.
 pub type Weights = BTreeMap<String, (u64, u64)>;
@@ -13,6 +13,32 @@ pub type Weights = BTreeMap<String, (u64, u64)>;
 /// Runs `tracemill top`.
 pub fn top(trace: &[u8], flags: &str) -> Outcome {
     Sandbox::new(trace).tracemill(&format!("top in.fxt {flags}")).run()
+}
+
+/// What `tracemill info --json` says of a sound trace.
+#[track_caller]
+pub fn info(trace: &[u8]) -> Value {
+    Sandbox::new(trace).tracemill("info in.fxt --json").run().exits(0).json()
+}
+
+/// Checks that two traces have the same call trees, and returns how many samples and slices.
+#[track_caller]
+pub fn same_top(original: &[u8], converted: &[u8]) -> u64 {
+    let compare = |source| {
+        let [original, converted] = [original, converted].map(|trace| {
+            top(trace, &format!("--json --limit 0 --tree --stacks {source}")).exits(0).json()
+        });
+        for key in ["functions", "tree"] {
+            assert_same(key, list(&converted[key]), list(&original[key]));
+        }
+        assert_eq!(
+            [&converted["total"], &converted["samples"]],
+            [&original["total"], &original["samples"]]
+        );
+        assert!(original["samples"] == 0 || converted["unit"] == original["unit"]);
+        original["samples"].as_u64().unwrap()
+    };
+    compare("samples") + compare("slices")
 }
 
 /// The stack and weight on each line of folded text.
