@@ -1,6 +1,6 @@
 //! Joins any reader to any consumer of records.
 
-use tracemill_model::{Losses, Offset, Record, Sink};
+use tracemill_model::{Event, Losses, Offset, Record, Sink};
 
 use crate::feed::BatchRunner;
 use crate::input::Input;
@@ -17,6 +17,11 @@ pub trait Collector {
 
     /// Takes a record. See [`Sink::record`] on inlining.
     fn record(&mut self, at: Offset, record: Record<'_>, out: &mut Outbox<'_, Self::Piece>);
+
+    /// See [`Sink::early_end`].
+    fn early_end(&mut self, at: Offset, event: Event<'_>, out: &mut Outbox<'_, Self::Piece>) {
+        self.record(at, Record::Event(event), out);
+    }
 
     /// Called before a piece is sent on.
     fn seal(&mut self, _out: &Outbox<'_, Self::Piece>) -> Result<()> {
@@ -146,6 +151,12 @@ impl<C: Collector> Sink for Selected<'_, '_, C> {
             if self.out.is_full() {
                 self.send();
             }
+        }
+    }
+
+    fn early_end(&mut self, at: Offset, event: Event<'_>) {
+        if self.selector.as_mut().is_none_or(|selector| selector.keeps(&Record::Event(event))) {
+            self.collector.early_end(at, event, self.out);
         }
     }
 

@@ -24,6 +24,11 @@ pub trait Sink {
         }
     }
 
+    /// Takes an end that comes before all else of its time on its thread, wherever it is in the file.
+    fn early_end(&mut self, at: Offset, event: Event<'_>) {
+        self.record(at, Record::Event(event));
+    }
+
     /// Whether it looks at arguments. If not, a reader may leave them out.
     fn wants_args(&self) -> bool {
         true

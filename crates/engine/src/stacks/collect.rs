@@ -156,6 +156,14 @@ impl<D: Describer> Collector for Gatherer<'_, '_, D> {
         }
     }
 
+    fn early_end(&mut self, at: Offset, event: Event<'_>, out: &mut Outbox<'_, Facts>) {
+        self.cover(event.time, event.time);
+        let (lane, key) = (LaneOf::Thread(event.thread), rows::early_key(event.time, at));
+        if let Err(error) = self.push(at, lane, key, Kind::End, 0, event) {
+            out.fail(error);
+        }
+    }
+
     fn seal(&mut self, out: &Outbox<'_, Facts>) -> Result<()> {
         self.share_stacks(out)
     }

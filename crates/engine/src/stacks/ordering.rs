@@ -151,13 +151,13 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
     #[inline(always)]
     fn take(&mut self, lane: Lane, row: Row<'_>, segment: &mut Segment) {
         if self.lane != Some(lane) {
-            self.start_lane(lane, row.key[0], row.values[1], segment);
+            self.start_lane(lane, rows::key_time(row.key), row.values[1], segment);
         }
         if TIMELINE && !matches!(self.of, LaneOf::Thread(_)) {
             return self.take_other(row, segment);
         }
         let ((kind, number), time, frames) =
-            (Kind::of(&row), rows::word_time(row.key[0]), &self.gathered.frames);
+            (Kind::of(&row), rows::key_time(row.key), &self.gathered.frames);
         if kind == Kind::Sample {
             return self.take_sample(time, SampledStack::from(number), row.values[1], segment);
         }
@@ -267,12 +267,12 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
         span
     }
 
-    /// `first_word` and `second_value` are those of the lane's first row.
+    /// `first_time` and `second_value` are those of the lane's first row.
     #[inline(never)]
     fn start_lane(
         &mut self,
         lane: Lane,
-        first_word: u64,
+        first_time: Nanos,
         second_value: u64,
         segment: &mut Segment,
     ) {
@@ -283,7 +283,7 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
             (LaneOf::Thread(thread), _) => {
                 self.nester.late_ends =
                     self.hindsight.late_ends.get(&lane).cloned().unwrap_or_default();
-                let start = self.span_of(thread).0.min(rows::word_time(first_word));
+                let start = self.span_of(thread).0.min(first_time);
                 for &frame in self.hindsight.strays.get(&lane).into_iter().flatten().rev() {
                     self.nester.begin_missing(start, frame, segment);
                 }

@@ -136,15 +136,26 @@ pub(super) fn key(time: Nanos, at: Offset) -> Key {
     [time_word(time), 0, at.0]
 }
 
+/// Before all else of its time, which is after all of the nanosecond before.
+pub(super) fn early_key(time: Nanos, at: Offset) -> Key {
+    time_word(time).checked_sub(1).map_or(key(time, at), |before| [before, u64::MAX, at.0])
+}
+
+/// The time of a thread's row.
+#[inline(always)]
+pub(super) fn key_time(key: Key) -> Nanos {
+    word_time(key[0].wrapping_add((key[1] == u64::MAX).into()))
+}
+
 /// After all else of its time, and the longest first. Of equal ones the later in the file comes
 /// first and is the parent, since a slice is written when it ends.
 #[inline(always)]
 pub(super) fn complete_key(start: Nanos, length: Nanos, at: Offset) -> Key {
-    [time_word(start), !(length.0 as u64), !at.0]
+    [time_word(start), !(length.0 as u64 + 1), !at.0]
 }
 
 /// The end and position of a complete slice.
 #[inline(always)]
 pub(super) fn complete_end(key: Key) -> (Nanos, Offset) {
-    (Nanos(word_time(key[0]).0.saturating_add(!key[1] as i64)), Offset(!key[2]))
+    (Nanos(word_time(key[0]).0.saturating_add((!key[1] - 1) as i64)), Offset(!key[2]))
 }

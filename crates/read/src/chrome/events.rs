@@ -37,6 +37,21 @@ impl<'a> Row<'_, 'a> {
                 None => EventKind::Begin,
             },
             b"B" => EventKind::Begin,
+            b"E" if fields.rare.as_ref().is_some_and(|rare| rare.is_first) => {
+                let (category, name) = (fields.category.into(), fields.name.into());
+                self.sink.early_end(
+                    self.at,
+                    Event {
+                        kind: EventKind::End,
+                        time,
+                        thread: self.thread,
+                        category,
+                        name,
+                        args: self.args,
+                    },
+                );
+                return Ok(());
+            }
             b"E" => EventKind::End,
             _ => return self.give_other(time),
         };

@@ -64,6 +64,7 @@ pub(super) struct Rare<'a> {
     pub(super) stack_frame: Option<u64>,
     pub(super) blob: Option<&'a str>,
     /// The originals in our own dialect.
+    pub(super) is_first: bool,
     pub(super) time: Time,
     length: Time,
     pid: Option<Id<'a>>,
@@ -180,6 +181,7 @@ impl<'a> RowReader<'a> {
             (b"Name", true) => rare.name = Some(parser.text_in(arena)?),
             (b"Cat", true) => rare.category = Some(parser.text_in(arena)?),
             (b"Id", true) => rare.id = id(parser)?,
+            (b"First", true) => rare.is_first = parser.scalar()? == b"true",
             (b"Args", true) => self.read_args(parser)?,
             _ => {
                 row.has_more = true;

@@ -150,6 +150,7 @@ impl Mender<'_> {
         }
         let end = if open.key == key { end.to_vec() } else { rewrite::nameless(end) };
         let stuck = moves && begin.is_empty();
+        let end = if parent.is_some() && !stuck { rewrite::postponed(end) } else { end };
         self.verdicts.losses.add_many(Loss::SliceOrder, stuck.into(), edge.at);
         self.put(parent.filter(|_| !stuck), [&[], &[begin, open.inside, end].concat()], edge);
     }

@@ -35,6 +35,13 @@ pub(super) fn nameless(end: &[u8]) -> Vec<u8> {
     row
 }
 
+/// An end that is written after rows which it came before.
+pub(super) fn postponed(mut end: Vec<u8>) -> Vec<u8> {
+    let phase = find_key(&end, PHASE).start;
+    end.splice(phase..phase, *br#","First":true"#);
+    end
+}
+
 /// A begin and an end in place of a complete event.
 pub(super) fn split(complete: &[u8], end_time: Nanos) -> [Vec<u8>; 2] {
     let [time, thread, phase] =
@@ -45,7 +52,10 @@ pub(super) fn split(complete: &[u8], end_time: Nanos) -> [Vec<u8>; 2] {
     micros.room(32).put_micros(end_time);
     [
         begin,
-        [&complete[..time.end], &micros, &complete[thread.start..phase.end], br#"E"}"#].concat(),
+        postponed(
+            [&complete[..time.end], &micros, &complete[thread.start..phase.end], br#"E"}"#]
+                .concat(),
+        ),
     ]
 }
 
