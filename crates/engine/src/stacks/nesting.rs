@@ -27,6 +27,8 @@ struct Active {
     start: Nanos,
     /// The latest time, if it is not known yet.
     end: Nanos,
+    /// Where a complete event stands in the input.
+    at: Offset,
     /// The earliest end of this slice and those beneath it.
     soonest: Nanos,
     /// Its push among the segment's steps, if that is where it started.
@@ -50,7 +52,11 @@ struct Begin {
 
 /// The ends of begins that proved to be children of a complete event with their start, too late for
 /// that to be put right. By start, and by index among the open begins.
-pub(super) type LateEnds = BTreeMap<(Nanos, usize), Nanos>;
+pub(super) type LateEnds = BTreeMap<(Nanos, usize), Ending>;
+
+/// When a slice ends, and where the input says so. Of two with one start the greater is the parent,
+/// since a slice is written when it ends.
+pub(super) type Ending = (Nanos, Offset);
 
 /// An event of a slice.
 #[derive(Clone, Copy)]
@@ -146,6 +152,7 @@ impl<const TIMELINE: bool> Nester<TIMELINE> {
             begin,
             start,
             end: Nanos::MAX,
+            at: Offset(0),
             soonest: self.soonest(),
             step: segment.steps.len() as u32,
         };
@@ -165,13 +172,14 @@ impl<const TIMELINE: bool> Nester<TIMELINE> {
             begin: NONE,
             start,
             end,
+            at,
             soonest: self.soonest().min(end),
             step: segment.steps.len() as u32,
         };
         self.active.push(slice);
         segment.steps.push(Step { time: start, frame, action: Action::Push });
         if tied {
-            self.note_tie(start, end, segment);
+            self.note_tie(start, (end, at), segment);
         }
         if TIMELINE {
             segment.mark(
@@ -187,10 +195,12 @@ impl<const TIMELINE: bool> Nester<TIMELINE> {
     /// The complete event on top starts with an open begin. If that is known to end first, the
     /// event goes beneath it now. Otherwise its end will tell.
     #[cold]
-    fn note_tie(&mut self, start: Nanos, end: Nanos, segment: &mut Segment) {
+    fn note_tie(&mut self, start: Nanos, (end, at): Ending, segment: &mut Segment) {
         self.undecided_until = self.undecided_until.max(Some(end));
         let mut tied = self.late_ends.range((start, 0)..(start, self.begins.len()));
-        let Some((&(_, index), _)) = tied.find(|&(_, &begin_end)| begin_end < end) else { return };
+        let Some((&(_, index), _)) = tied.find(|&(_, &begin_end)| begin_end < (end, at)) else {
+            return;
+        };
         let depth = self.begins[index].depth as usize;
         let Some(&Active { step, .. }) = self.active.get(depth).filter(|begin| begin.step != NONE)
         else {
@@ -214,19 +224,25 @@ impl<const TIMELINE: bool> Nester<TIMELINE> {
     pub(super) fn end(&mut self, edge: Edge<'_>, segment: &mut Segment) -> bool {
         let Some(&Begin { at, .. }) = self.begins.last() else { return false };
         self.losses.add_many(Loss::MissingBegin, at.is_none().into(), edge.at);
-        self.close(edge.time, at.is_none(), edge.args, segment);
+        self.close((edge.time, edge.at), at.is_none(), edge.args, segment);
         true
     }
 
     #[inline(always)]
-    fn close(&mut self, time: Nanos, incomplete: bool, end_args: &[u8], segment: &mut Segment) {
+    fn close(
+        &mut self,
+        (time, at): Ending,
+        incomplete: bool,
+        end_args: &[u8],
+        segment: &mut Segment,
+    ) {
         // A complete event that ends now may be this slice's parent, so it has to wait.
         self.expire(time, false, segment);
         let index = self.begins.len() - 1;
         if self.active.last().is_some_and(|top| top.begin as usize == index) {
             self.pop(time, segment);
         } else if self.begins[index].depth != NONE {
-            self.close_beneath(index, time, segment);
+            self.close_beneath(index, (time, at), segment);
         }
         let begin = self.begins[index];
         self.begins.truncate(index);
@@ -251,7 +267,7 @@ impl<const TIMELINE: bool> Nester<TIMELINE> {
         let last = ends.fold(last, Nanos::max);
         while let Some(&Begin { at, .. }) = self.begins.last() {
             self.losses.add(Loss::MissingEnd, at.unwrap_or_default());
-            self.close(last, true, &[], segment);
+            self.close((last, Offset(u64::MAX)), true, &[], segment);
         }
         self.expire(last, true, segment);
         // Only those that end at the very limit of time are left.
@@ -304,11 +320,16 @@ impl<const TIMELINE: bool> Nester<TIMELINE> {
 
     /// Ends a begin that has complete events above it.
     #[inline(never)]
-    fn close_beneath(&mut self, index: usize, time: Nanos, segment: &mut Segment) {
-        let depth = self.begins[index].depth as usize;
-        while let Some(ending) =
-            self.active[depth + 1..].iter().rposition(|slice| slice.end <= time)
-        {
+    fn close_beneath(&mut self, index: usize, (time, at): Ending, segment: &mut Segment) {
+        let (depth, start) = (self.begins[index].depth as usize, self.begins[index].start);
+        let is_inside = |slice: &Active| {
+            if slice.start == start {
+                (slice.end, slice.at) < (time, at)
+            } else {
+                slice.end <= time
+            }
+        };
+        while let Some(ending) = self.active[depth + 1..].iter().rposition(is_inside) {
             if self.active.len() - depth - ending > MOST_MOVED {
                 break;
             }
@@ -317,7 +338,7 @@ impl<const TIMELINE: bool> Nester<TIMELINE> {
         let (&mut closing, above) =
             self.active[depth..].split_first_mut().expect("the begin is active");
         if closing.step == NONE && above.first().is_some_and(|slice| slice.start == closing.start) {
-            self.late_ends.insert((closing.start, index), time);
+            self.late_ends.insert((closing.start, index), (time, at));
         }
         let same_start = above.iter().take_while(|slice| {
             closing.step != NONE && slice.step != NONE && slice.start == closing.start

@@ -271,17 +271,13 @@ fn recordings_of_real_producers_convert() {
             let counts = &info(trace)["counts"];
             assert_eq!(json!([counts["slices"], counts["samples"]]), expected, "{producer}");
         }
-        let shown = markers(&trace)
-            .into_iter()
-            .filter(|of| of.data["type"] == "Slice" && of.data["incomplete"].is_null());
-        let lengths = rows
-            .iter()
-            .filter(|row| row["ph"] == "X")
-            .map(|row| (row["dur"].as_f64().unwrap() * 1e3).round() as u64);
-        assert_eq!(
-            shown.map(|of| of.end.unwrap() - of.start).sum::<u64>(),
-            lengths.sum::<u64>(),
-            "{producer}"
-        );
+        let shown = markers(&trace);
+        for row in rows.iter().filter(|row| row["ph"] == "X") {
+            let length = (row["dur"].as_f64().unwrap() * 1e3).round() as u64;
+            assert!(
+                shown.iter().any(|of| row["name"] == of.name && of.end == Some(of.start + length)),
+                "{producer}: {row}"
+            );
+        }
     }
 }

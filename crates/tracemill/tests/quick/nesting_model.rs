@@ -21,14 +21,6 @@ pub struct Event {
     pub name: &'static str,
 }
 
-/// Which of two slices with the same start and end is the parent: the lesser.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Seniority {
-    NoBegin(Reverse<usize>),
-    Pair(usize),
-    Complete(Reverse<usize>),
-}
-
 #[derive(Clone, Copy, Debug)]
 pub struct Slice {
     pub name: &'static str,
@@ -36,7 +28,8 @@ pub struct Slice {
     pub end: u64,
     pub lacks_begin: bool,
     pub lacks_end: bool,
-    seniority: Seniority,
+    /// The place in the file of its end. Of equal slices the one that ends there last is the caller.
+    closed_at: usize,
 }
 
 /// The slices of `events`, which are in file order. Each comes after all that may be its callers.
@@ -45,36 +38,31 @@ pub fn slices(events: &[Event]) -> Vec<Slice> {
         |event: &Event| if let Kind::Complete(end) = event.kind { end } else { event.time };
     let first = events.iter().map(|event| event.time).min().unwrap_or(0);
     let last = events.iter().map(end_of).max().unwrap_or(0);
-    let mut events = events.to_vec();
-    events.sort_by_key(|event| event.time);
+    let mut events = Vec::from_iter(events.iter().copied().enumerate());
+    events.sort_by_key(|(_, event)| event.time);
 
     let (mut slices, mut open) = (Vec::new(), Vec::new());
-    for (index, Event { kind, time, name }) in events.into_iter().enumerate() {
-        let slice = |start, end, seniority| Slice {
+    for (index, Event { kind, time, name }) in events {
+        let slice = |start, end, closed_at| Slice {
             name,
             start,
             end,
             lacks_begin: false,
             lacks_end: false,
-            seniority,
+            closed_at,
         };
         match kind {
-            Kind::Begin => open.push(slice(time, last, Seniority::Pair(index))),
+            Kind::Begin => open.push(slice(time, last, usize::MAX)),
             Kind::End => slices.push(match open.pop() {
-                Some(begun) => Slice { end: time, ..begun },
-                None => Slice {
-                    lacks_begin: true,
-                    ..slice(first, time, Seniority::NoBegin(Reverse(index)))
-                },
+                Some(begun) => Slice { end: time, closed_at: index, ..begun },
+                None => Slice { lacks_begin: true, ..slice(first, time, index) },
             }),
-            Kind::Complete(end) => {
-                slices.push(slice(time, end, Seniority::Complete(Reverse(index))))
-            }
+            Kind::Complete(end) => slices.push(slice(time, end, index)),
             Kind::Instant => {}
         }
     }
     slices.extend(open.into_iter().map(|begun| Slice { lacks_end: true, ..begun }));
-    slices.sort_by_key(|slice| (slice.start, Reverse(slice.end), slice.seniority));
+    slices.sort_by_key(|slice| (slice.start, Reverse(slice.end), Reverse(slice.closed_at)));
     slices
 }
 
