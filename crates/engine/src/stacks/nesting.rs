@@ -94,6 +94,9 @@ pub(super) struct Nester<const TIMELINE: bool> {
     undecided_until: Option<Nanos>,
     /// The steps of this segment at which a begin, by its index, went on after a slice beneath it.
     moves: Vec<(u32, u32)>,
+    /// Complete events that a begin at their end has closed, by start. A begin that shares their start
+    /// may still end at that time, and prove to be their child.
+    hastened: Vec<(Nanos, Ending)>,
     /// Those that an earlier pass found on this thread, and those found now.
     pub(super) late_ends: LateEnds,
     pub(super) losses: Losses,
@@ -128,6 +131,9 @@ impl<const TIMELINE: bool> Nester<TIMELINE> {
 
     #[inline(always)]
     pub(super) fn begin(&mut self, edge: Edge<'_>, segment: &mut Segment) {
+        if self.undecided_until >= Some(edge.time) {
+            self.note_hastened(edge.time);
+        }
         self.expire(edge.time, true, segment);
         self.open(edge.time, edge.frame, Some(edge.at), segment);
         if TIMELINE && !edge.args.is_empty() {
@@ -219,6 +225,23 @@ impl<const TIMELINE: bool> Nester<TIMELINE> {
             .for_each(|begin| begin.depth = begin.depth.saturating_add(1));
     }
 
+    #[cold]
+    fn note_hastened(&mut self, now: Nanos) {
+        self.hastened.retain(|&(_, (end, _))| end == now);
+        let ending = self.active.iter().rev().take(MOST_MOVED).filter(|slice| slice.end == now);
+        self.hastened.extend(ending.map(|slice| (slice.start, (now, slice.at))));
+        self.hastened.truncate(MOST_MOVED);
+    }
+
+    #[cold]
+    fn check_hastened(&mut self, index: usize, ending: Ending) {
+        let start = self.begins[index].start;
+        self.hastened.retain(|&(_, (end, _))| end == ending.0);
+        if self.hastened.iter().any(|&slice| slice.0 == start && slice.1 > ending) {
+            self.late_ends.insert((start, index), ending);
+        }
+    }
+
     /// Closes the innermost begin, or returns false if there is none.
     #[inline(always)]
     pub(super) fn end(&mut self, edge: Edge<'_>, segment: &mut Segment) -> bool {
@@ -239,6 +262,9 @@ impl<const TIMELINE: bool> Nester<TIMELINE> {
         // A complete event that ends now may be this slice's parent, so it has to wait.
         self.expire(time, false, segment);
         let index = self.begins.len() - 1;
+        if !self.hastened.is_empty() {
+            self.check_hastened(index, (time, at));
+        }
         if self.active.last().is_some_and(|top| top.begin as usize == index) {
             self.pop(time, segment);
         } else if self.begins[index].depth != NONE {
@@ -275,6 +301,7 @@ impl<const TIMELINE: bool> Nester<TIMELINE> {
             self.pop(last, segment);
         }
         self.undecided_until = None;
+        self.hastened.clear();
         self.moves.clear();
     }
 

@@ -171,7 +171,9 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
         if kind == Kind::Begin {
             self.nester.begin(edge(), segment);
         } else if kind == Kind::End {
-            self.met_stray |= !self.nester.end(edge(), segment);
+            // An early end has no place in the file's order.
+            let at = Offset(if row.key[1] == 0 { row.key[2] } else { 0 });
+            self.met_stray |= !self.nester.end(Edge { at, ..edge() }, segment);
         } else if kind == Kind::Complete {
             let (end, at) = rows::complete_end(row.key);
             self.nester.complete(Edge { at, ..edge() }, end, segment);

@@ -80,8 +80,14 @@ fn an_end_closes_the_innermost_begin_whatever_its_name() {
 fn of_a_pair_and_a_complete_event_with_one_start_the_longer_is_the_parent() {
     assert_folds("B0:pair X0-3:x E9", &["pair 6", "pair;x 3"]).says_nothing();
     assert_folds("B0:pair E3 X0-9:x", &["x 6", "x;pair 3"]).says_nothing();
-    assert_folds("B0:pair E9 X0-9:x", &["pair;x 9"]).says_nothing();
     assert_folds("B0:a B0:b E2 X0-5:x E9", &["a 4", "a;x 3", "a;x;b 2"]).says_nothing();
+}
+
+#[test]
+fn of_an_equal_pair_and_complete_event_the_one_that_ends_last_in_the_file_is_the_parent() {
+    assert_folds("B0:pair E9 X0-9:x", &["x;pair 9"]).says_nothing();
+    assert_folds("B0:pair B9:point E9 E9 X0-9:x", &["x;pair 9"]).says_nothing();
+    assert_folds("B0:pair X0-9:x E9", &["pair;x 9"]).says_nothing();
 }
 
 #[test]
