@@ -48,7 +48,7 @@ impl<'a> Dump<'a> {
         let runs = || Array { at: Offset(0), content: Runs::new(spill) };
         let column = || Array { at: Offset(0), content: Column::new(spill) };
         let mut dump = Self {
-            mode: Mode::Other,
+            mode: Mode::Unknown,
             interval: None,
             samples: 0,
             metadata: BTreeMap::new(),

@@ -2,13 +2,13 @@
 
 use tracemill_engine::stacks::{Listing, Path, StackId, Tally};
 use tracemill_engine::{Batch, Context, Epilogue, Result};
-use tracemill_model::{ListedSample, Loss, Losses, Nanos, Offset, Record, Thread, Weight};
+use tracemill_model::{ListedSample, Loss, Losses, Nanos, Offset, Record, Thread, Unit, Weight};
 
 use super::Round;
 use super::dump::Dump;
 use super::frames::Function;
 use super::stacks::Stacks;
-use super::timing::{Nominal, Timing};
+use super::timing::{Mode, Nominal, Timing};
 
 /// A dump mixes the samples of all threads, and has no ids.
 const THREAD: Thread = Thread::new(1, 1);
@@ -25,6 +25,11 @@ pub(super) fn give(
     } else {
         give_tallies(context, &dump, round, losses)?
     };
+    if epilogue.sampling.unit == Unit::Samples && dump.mode != Mode::Custom {
+        context.advise(
+            "the dump lacks a known `mode` or a positive `interval`, so each sample weighs 1",
+        );
+    }
     Ok(Epilogue { metadata: dump.metadata, ..epilogue })
 }
 

@@ -14,8 +14,9 @@ pub(super) enum Mode {
     Wall,
     Cpu,
     Object,
-    /// The program itself, as in `custom`.
-    Other,
+    /// The program itself.
+    Custom,
+    Unknown,
 }
 
 impl Mode {
@@ -24,7 +25,8 @@ impl Mode {
             "wall" => Self::Wall,
             "cpu" => Self::Cpu,
             "object" => Self::Object,
-            _ => Self::Other,
+            "custom" => Self::Custom,
+            _ => Self::Unknown,
         }
     }
 }
@@ -44,7 +46,7 @@ impl Nominal {
                 let interval = Nanos((micros as i64).saturating_mul(NANOS_PER_MICRO));
                 (untimed(Unit::Nanos, Some(interval)), interval.0 as u64)
             }
-            (Mode::Object, _) => (untimed(Unit::Allocations, None), interval.unwrap_or(1)),
+            (Mode::Object, Some(objects)) => (untimed(Unit::Allocations, None), objects),
             _ => (untimed(Unit::Samples, None), 1),
         };
         Self { sampling, weight }

@@ -139,6 +139,14 @@ fn absurd_marshal_values_cost_only_the_rest_of_the_file() {
 }
 
 #[test]
+fn without_a_mode_or_an_interval_samples_are_counted() {
+    for (mode, interval) in [("heap", json!(10)), ("cpu", json!(0)), ("object", json!("n/a"))] {
+        let outcome = Dump::new(mode, interval, &[("a", 3)]).run(FOLDED);
+        assert_eq!(outcome.exits(0).says("each sample weighs 1").text(), "a 3\n");
+    }
+}
+
+#[test]
 fn a_second_dump_in_the_file_is_reported() {
     for file in full().files() {
         run(&file.repeat(2), FOLDED).exits(0).reports("trailing_data", file.len());
