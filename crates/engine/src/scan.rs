@@ -1,6 +1,6 @@
 //! Joins any reader to any consumer of records.
 
-use tracemill_model::{Event, Losses, Offset, Record, Sink};
+use tracemill_model::{Event, ListedSample, Losses, Offset, Record, Sample, Sink, Stack, Thread};
 
 use crate::feed::BatchRunner;
 use crate::input::Input;
@@ -17,6 +17,20 @@ pub trait Collector {
 
     /// Takes a record. See [`Sink::record`] on inlining.
     fn record(&mut self, at: Offset, record: Record<'_>, out: &mut Outbox<'_, Self::Piece>);
+
+    /// See [`Sink::samples`].
+    fn samples(
+        &mut self,
+        at: Offset,
+        thread: Thread,
+        samples: &mut [ListedSample],
+        out: &mut Outbox<'_, Self::Piece>,
+    ) {
+        for (index, &(time, stack, weight)) in samples.iter().enumerate() {
+            let sample = Sample { time, thread, stack: Stack::Listed(stack), weight };
+            self.record(at.plus(index), Record::Sample(sample), out);
+        }
+    }
 
     /// See [`Sink::early_end`].
     fn early_end(&mut self, at: Offset, event: Event<'_>, out: &mut Outbox<'_, Self::Piece>) {
@@ -158,6 +172,11 @@ impl<C: Collector> Sink for Selected<'_, '_, C> {
         if self.selector.as_mut().is_none_or(|selector| selector.keeps(&Record::Event(event))) {
             self.collector.early_end(at, event, self.out);
         }
+    }
+
+    /// Every selection keeps samples.
+    fn samples(&mut self, at: Offset, thread: Thread, samples: &mut [ListedSample]) {
+        self.collector.samples(at, thread, samples, self.out);
     }
 
     fn wants_args(&self) -> bool {

@@ -3,8 +3,7 @@
 use std::fmt;
 
 use crate::{
-    Cpu, Fingerprint, ListedSample, Nanos, Offset, Pid, ProviderId, Sample, Stack, Text, Thread,
-    Tid,
+    Cpu, Fingerprint, ListedSample, Nanos, Offset, Pid, ProviderId, Sample, Text, Thread, Tid,
 };
 
 /// Takes records from a reader.
@@ -16,23 +15,14 @@ pub trait Sink {
     fn record(&mut self, at: Offset, record: Record<'_>);
 
     /// Takes samples of one thread, at successive positions from `at`. Through a trait object that
-    /// is one call for them all.
-    fn samples(&mut self, at: Offset, thread: Thread, samples: &[ListedSample]) {
-        for (index, &(time, stack, weight)) in samples.iter().enumerate() {
-            let sample = Sample { time, thread, stack: Stack::Listed(stack), weight };
-            self.record(at.plus(index), Record::Sample(sample));
-        }
-    }
+    /// is one call for them all. It may reorder them.
+    fn samples(&mut self, at: Offset, thread: Thread, samples: &mut [ListedSample]);
 
     /// Takes an end that comes before all else of its time on its thread, wherever it is in the file.
-    fn early_end(&mut self, at: Offset, event: Event<'_>) {
-        self.record(at, Record::Event(event));
-    }
+    fn early_end(&mut self, at: Offset, event: Event<'_>);
 
     /// Whether it looks at arguments. If not, a reader may leave them out.
-    fn wants_args(&self) -> bool {
-        true
-    }
+    fn wants_args(&self) -> bool;
 }
 
 /// One fact of a trace. Records come in file order, which need not be time order.

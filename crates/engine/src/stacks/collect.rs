@@ -3,10 +3,11 @@
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 use tracemill_model::{
-    Arg, Event, EventKind, Fingerprint, Log, Loss, Mapping, Module, Nanos, Offset, Phase, Record,
-    Sample, Scheduled, Switch, Text, Thread,
+    Arg, Event, EventKind, Fingerprint, ListedSample, Log, Loss, Mapping, Module, Nanos, Offset,
+    Phase, Record, Sample, Scheduled, Switch, Text, Thread,
 };
 
+use super::bundles::{self, BundledUntil};
 use super::frames::{Cached, Interner, RawFrame};
 use super::modules::MemoryFact;
 use super::rows::{self, Kind, LaneOf, SampledStack};
@@ -55,6 +56,7 @@ pub(super) struct Shared {
     pub(super) series: Interner<Series>,
     pub(super) samples: Mutex<StackTable>,
     pub(super) totals: Mutex<Totals>,
+    bundled_until: BundledUntil,
 }
 
 pub(super) struct Totals {
@@ -152,6 +154,27 @@ impl<D: Describer> Collector for Gatherer<'_, '_, D> {
             Record::Provider(_) | Record::Overflow(_) => return,
         };
         if let Err(error) = stored {
+            out.fail(error);
+        }
+    }
+
+    fn samples(
+        &mut self,
+        at: Offset,
+        thread: Thread,
+        samples: &mut [ListedSample],
+        out: &mut Outbox<'_, Facts>,
+    ) {
+        bundles::put_in_order(samples);
+        samples
+            .first()
+            .into_iter()
+            .chain(samples.last())
+            .for_each(|sample| self.note(thread, sample.0));
+        let (until, wait) = (&self.shared.bundled_until, || out.wait_for_turn());
+        if let Err(error) =
+            bundles::store((at, thread, samples), until, wait, &mut self.payload, &mut self.sorter)
+        {
             out.fail(error);
         }
     }

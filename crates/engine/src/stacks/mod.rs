@@ -4,6 +4,7 @@
 //! time, and then resolves the frames. [`Gathered::nest`] reads that back: it nests each thread's
 //! slices, and deduplicates their stacks a segment at a time, in parallel.
 
+mod bundles;
 mod collect;
 mod frames;
 mod gathered;
@@ -19,6 +20,7 @@ mod spans;
 mod symbols;
 mod table;
 mod tree;
+mod weighing;
 
 pub use collect::{Describer, Facts, Gatherer, StacksOnly};
 pub use frames::Series;

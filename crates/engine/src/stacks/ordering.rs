@@ -3,13 +3,14 @@
 use std::ops::ControlFlow;
 
 use hashbrown::HashMap;
-use tracemill_model::{Cpu, Loss, Losses, Nanos, Offset, Pid, Thread, ThreadState, Weight};
+use tracemill_model::{Cpu, Loss, Losses, Nanos, Offset, Pid, Thread, ThreadState};
 
 use super::collect::Span;
 use super::nesting::{Edge, LateEnds, Nester};
-use super::rows::{self, Kind, LaneOf, SampledStack};
+use super::rows::{self, Kind, LaneOf};
 use super::spans::Spans;
-use super::{FrameId, Gathered, MarkKind, Point, Segment, StackId, Track, Weighted};
+use super::weighing::Weighing;
+use super::{FrameId, Gathered, MarkKind, Point, Segment, Track};
 use crate::Result;
 use crate::sort::{Lane, Merge, Row};
 
@@ -67,7 +68,7 @@ impl<'g, const TIMELINE: bool> Segments<'g, TIMELINE> {
             now: Nanos::MIN,
             last_step: None,
             nester: Nester::default(),
-            lasting: None,
+            weighing: Weighing::default(),
             running: None,
             spans: Spans::new(gathered.span.clone()),
             counter: 0.0,
@@ -91,7 +92,7 @@ impl<'g, const TIMELINE: bool> Segments<'g, TIMELINE> {
             |lane, row| {
                 size += 1 + row.payload.len() / BYTES_A_ROW;
                 lanes.take(lane, row, segment);
-                let cut = size >= full
+                let cut = size + segment.samples.len() >= full
                     && (size >= MOST_SEGMENT_ROWS || !lanes.nester.is_undecided(lanes.now));
                 if cut { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             },
@@ -139,8 +140,7 @@ struct Lanes<'g, const TIMELINE: bool> {
     /// The time of the lane's last step in earlier segments.
     last_step: Option<Nanos>,
     nester: Nester<TIMELINE>,
-    /// The sample that lasts until the next.
-    lasting: Option<(Nanos, StackId)>,
+    weighing: Weighing,
     running: Option<(Nanos, Cpu)>,
     spans: Spans,
     counter: f64,
@@ -159,7 +159,7 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
         let ((kind, number), time, frames) =
             (Kind::of(&row), rows::key_time(row.key), &self.gathered.frames);
         if kind == Kind::Sample {
-            return self.take_sample(time, SampledStack::from(number), row.values[1], segment);
+            return self.weighing.take(row, self.gathered, &mut segment.samples);
         }
         self.now = time;
         let edge = || Edge {
@@ -185,34 +185,6 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
                 _ => MarkKind::Instant,
             };
             segment.mark(kind, edge().frame, false, time..time, [row.payload, &[]]);
-        }
-    }
-
-    #[inline(always)]
-    fn take_sample(
-        &mut self,
-        time: Nanos,
-        stack: SampledStack,
-        weight: u64,
-        segment: &mut Segment,
-    ) {
-        self.end_lasting(Some(time), segment);
-        let stack = match stack {
-            SampledStack::Shared(id) => self.gathered.shared_ids[id.index()],
-            SampledStack::Listed(id) => self.gathered.listed_ids[id.index()],
-        };
-        match rows::word_weight(weight) {
-            Some(Weight::Fixed(weight)) => segment.samples.push(Weighted { time, stack, weight }),
-            Some(Weight::UntilNext) => self.lasting = Some((time, stack)),
-            None => {}
-        }
-    }
-
-    #[inline(always)]
-    fn end_lasting(&mut self, end: Option<Nanos>, segment: &mut Segment) {
-        if let Some((time, stack)) = self.lasting.take() {
-            let weight = end.map_or(0, |end| end.0.abs_diff(time.0));
-            segment.samples.push(Weighted { time, stack, weight });
         }
     }
 
@@ -312,7 +284,7 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
         let Some(lane) = self.lane else { return };
         match self.of {
             LaneOf::Thread(thread) => {
-                self.end_lasting(None, segment);
+                self.weighing.finish(&mut segment.samples);
                 self.nester.finish(self.now.max(self.span_of(thread).1), segment)
             }
             LaneOf::Scheduler(_) => self.stop_running(self.gathered.span.end, None, segment),

@@ -184,6 +184,7 @@ impl ListDecoder<'_, '_> {
             let values = &mut self.values;
             let mut item = (parser.at, 0);
             let outcome = parser.run(|parser| {
+                column.read_plain(parser, values);
                 item = (parser.at, values.len());
                 column.read(parser).map(|value| values.push(value))
             });

@@ -78,6 +78,18 @@ impl Parser<'_> {
         })
     }
 
+    /// Adds, times `scale`, the plain integers that come next with a comma after each and no space.
+    /// That is nearly all of a long list, and faster than one item at a time.
+    #[inline(always)]
+    pub(crate) fn plain_items(&mut self, scale: i64, values: &mut Vec<i64>) {
+        let mut at = self.at;
+        while let Some((value, end, b',')) = self.digits_at(at) {
+            values.push(value as i64 * scale);
+            at = end + 1;
+        }
+        self.at = at;
+    }
+
     /// An integer, perhaps quoted. A fraction is rounded.
     #[inline(always)]
     pub(crate) fn integer<T: TryFrom<i128>>(&mut self) -> Parsed<T> {

@@ -125,7 +125,7 @@ fn give_batches(
                 sink.record(start, Record::ProcessName(THREAD.pid, "Ruby".into()));
                 sink.record(start, Record::ThreadName(Some(THREAD.pid), THREAD.tid, "Main".into()));
             }
-            sink.samples(start, THREAD, &samples);
+            sink.samples(start, THREAD, &mut samples);
         });
         Ok(Some(batch))
     })

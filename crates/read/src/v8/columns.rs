@@ -29,6 +29,12 @@ pub(crate) struct Place(pub(crate) Nanos, pub(crate) Offset);
 impl Column {
     pub(super) const COUNT: usize = 3;
 
+    /// Reads as many values as are quick to read, each with its comma.
+    #[inline(never)]
+    pub(crate) fn read_plain(self, parser: &mut Parser<'_>, values: &mut Vec<i64>) {
+        parser.plain_items(if self == Self::Times { 1000 } else { 1 }, values);
+    }
+
     /// Reads one value.
     #[inline(always)]
     pub(crate) fn read(self, parser: &mut Parser<'_>) -> Parsed<i64> {

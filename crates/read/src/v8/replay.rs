@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tracemill_engine::input::Input;
 use tracemill_engine::{Batch, Context, Epilogue, Feed, Result, Sampling, Stage};
-use tracemill_model::{ListedSample, Loss, Losses, Nanos, Offset, Record, StackId, Unit, Weight};
+use tracemill_model::{Loss, Losses, Nanos, Offset, Record, StackId, Unit, Weight};
 
 use super::columns::{Column, Values};
 use super::link::{Linked, Linker};
@@ -207,8 +207,8 @@ impl Replay {
                 .zip(&weights)
                 .for_each(|(sample, &weight)| sample.2 = Weight::Fixed(weight as u64));
             losses.add_many(Loss::UnknownStack, unknown, first);
-            put_nearly_in_order(&mut samples);
-            sink.samples(at, thread, &samples);
+
+            sink.samples(at, thread, &mut samples);
         }))
     }
 
@@ -239,17 +239,5 @@ impl Replay {
                 sink.record(at, Record::SamplingEnd(end, thread));
             }
         }))
-    }
-}
-
-/// Undoes short steps back in time. The engine would too, but by sorting all that it holds.
-fn put_nearly_in_order(samples: &mut [ListedSample]) {
-    const FURTHEST: usize = 16;
-    for index in 1..samples.len() {
-        let mut at = index;
-        while at > index.saturating_sub(FURTHEST) && samples[at - 1].0 > samples[at].0 {
-            samples.swap(at - 1, at);
-            at -= 1;
-        }
     }
 }
