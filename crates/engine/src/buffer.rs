@@ -45,7 +45,7 @@ impl Buffer {
         self.len as usize
     }
 
-    /// The memory that it has touched.
+    /// The memory that it may have touched.
     pub fn footprint(&self) -> usize {
         self.storage.len()
     }
@@ -53,6 +53,12 @@ impl Buffer {
     #[cold]
     fn grow(&mut self, needed: usize) {
         assert!(needed <= u32::MAX as usize, "a buffer is sent on long before it holds 4 GiB");
+        if needed > 2 * self.storage.len() + (1 << 20) {
+            // Room for a long text is mostly for escapes that never come. Fresh zeros take no
+            // memory until they are written.
+            let kept = std::mem::replace(&mut self.storage, vec![0; needed]);
+            return self.storage[..kept.len()].copy_from_slice(&kept);
+        }
         // Zeroing touches the pages, so it goes in small steps while the `Vec` doubles beneath.
         self.storage.resize(needed + (needed / 2).min(32 << 10), 0);
     }

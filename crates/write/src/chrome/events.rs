@@ -192,7 +192,7 @@ impl<'s, 'a> Events<'s, 'a> {
         }
         room.put(r#","ph":""#);
         let phase = room.end();
-        let length = put_phase(&mut room, event);
+        let length = put_phase(&mut room, event, moved.then_some(&self.timeline));
         if !event.args.is_empty() || matches!(event.kind, EventKind::Counter(_)) {
             let not_numeric = put_event_args(text, event);
             out.losses.add_many(Loss::CounterNotNumeric, not_numeric, at);
@@ -209,8 +209,8 @@ impl<'s, 'a> Events<'s, 'a> {
                 }
             }
             EventKind::Instant(Scope::Thread) => thread.instant(time, row, at),
-            EventKind::Complete(_) => {
-                out.losses.add_many(Loss::NegativeDuration, (length.0 < 0).into(), at);
+            EventKind::Complete(end) => {
+                out.losses.add_many(Loss::NegativeDuration, (end < event.time).into(), at);
                 thread.complete(length, time, row, at);
             }
             _ => {}
@@ -263,9 +263,10 @@ fn start_stretch(provider: ProviderId, out: &mut Outbox<'_, Rows>) {
     out.piece.provider = Some(provider);
 }
 
-/// Writes the phase and what goes with it, and returns a complete event's length.
+/// Writes the phase and what goes with it, and returns the length that a complete event is given.
+/// One that was moved to the origin of a timeline keeps its end.
 #[inline(always)]
-fn put_phase(room: &mut Room<'_>, event: Event<'_>) -> Nanos {
+fn put_phase(room: &mut Room<'_>, event: Event<'_>, moved: Option<&Timeline<'_>>) -> Nanos {
     if matches!(event.kind, EventKind::Begin | EventKind::End) {
         room.put([begin_or_end(event.kind), b'"']);
         return Nanos(0);
@@ -274,9 +275,16 @@ fn put_phase(room: &mut Room<'_>, event: Event<'_>) -> Nanos {
         EventKind::Begin | EventKind::End => {}
         EventKind::Complete(end) => {
             let length = end.since(event.time);
-            room.put(if length.0 < 0 { r#"X","dur":0,"Dur":"# } else { r#"X","dur":"# });
+            let mut given = length;
+            room.put(r#"X","dur":"#);
+            if length.0 < 0 || moved.is_some() {
+                std::hint::cold_path();
+                given = moved.map_or(Nanos(0), |timeline| timeline.reach(end));
+                room.put_micros(given);
+                room.put(r#","Dur":"#);
+            }
             room.put_micros(length);
-            return length;
+            return given;
         }
         EventKind::Instant(Scope::Thread) => room.put(r#"i","s":"t""#),
         EventKind::Instant(Scope::Process) => room.put(r#"i","s":"p""#),

@@ -39,6 +39,11 @@ impl<'a> Timeline<'a> {
         ((shifted as u64) < self.range).then_some(Nanos(shifted))
     }
 
+    /// The time from the origin to `time`, or none if that is earlier.
+    pub(super) fn reach(&self, time: Nanos) -> Nanos {
+        time.since(Nanos(self.origin)).max(Nanos(0))
+    }
+
     /// The time to write in any case, and what that loses.
     #[cold]
     pub(super) fn settle(
@@ -55,7 +60,8 @@ impl<'a> Timeline<'a> {
             .shared
             .0
             .get_or_init(|| Nanos(if (0..EXACT_RANGE).contains(&time.0) { 0 } else { early() }));
-        (self.origin, self.range) = (origin.0, EXACT_RANGE as u64);
+        // The range must not wrap around from the latest times to the earliest.
+        (self.origin, self.range) = (origin.0, EXACT_RANGE.min(Nanos::MAX.since(origin).0) as u64);
         match time.since(origin) {
             Nanos(..0) => (Nanos(0), Some(Loss::TimeBeforeOrigin)),
             shifted @ Nanos(EXACT_RANGE..) => (shifted, Some(Loss::TimeImprecise)),

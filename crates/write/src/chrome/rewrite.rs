@@ -29,7 +29,8 @@ pub(super) fn point(mut begin: Vec<u8>, end: &[u8]) -> Vec<u8> {
 /// An end that closes a slice of any name.
 pub(super) fn nameless(end: &[u8]) -> Vec<u8> {
     let mut row = end.to_vec();
-    row[find_key(end, r#","name":"#).start + 2] = b'N';
+    // DevTools refuses a file in which a row has no `name`.
+    row.splice(find_key(end, r#","name":"#), *br#","name":"","Name":"#);
     // chrome://tracing passes over the rows of a large file that have no `cat`.
     row.splice(find_key(end, r#""cat":"#), *br#""cat":"","Cat":"#);
     row
@@ -46,17 +47,14 @@ pub(super) fn postponed(mut end: Vec<u8>) -> Vec<u8> {
 pub(super) fn split(complete: &[u8], end_time: Nanos) -> [Vec<u8>; 2] {
     let [time, thread, phase] =
         [r#","ts":"#, r#","pid":"#, PHASE].map(|key| find_key(complete, key));
+    // An original time is the begin's alone.
+    let original = memchr::memmem::find(&complete[..phase.start], br#","Ts":"#);
+    let thread = &complete[thread.start..original.unwrap_or(phase.start)];
     let mut begin = complete.to_vec();
     begin[phase.end] = b'B';
     let mut micros = Buffer::default();
     micros.room(32).put_micros(end_time);
-    [
-        begin,
-        postponed(
-            [&complete[..time.end], &micros, &complete[thread.start..phase.end], br#"E"}"#]
-                .concat(),
-        ),
-    ]
+    [begin, postponed([&complete[..time.end], &micros, thread, br#","ph":"E"}"#].concat())]
 }
 
 /// Quotes inside text are escaped, so the first match is the key itself.

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 use std::process::Command;
-use std::sync::Once;
 
 use serde::Deserialize;
 
@@ -32,20 +31,11 @@ pub struct Call {
 /// The calls, depth first. Fails if the engine complains, or if any is out of sight.
 #[track_caller]
 pub fn calls(document: &[u8]) -> Vec<Call> {
-    static INSTALL: Once = Once::new();
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/shared/devtools");
-    INSTALL.call_once(|| {
-        if !folder.join("node_modules").exists() {
-            Command::new("npm")
-                .args(["ci", "--ignore-scripts"])
-                .current_dir(&folder)
-                .run()
-                .exits(0);
-        }
-    });
+    let install = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/shared/devtools/install");
+    let script = Command::new(install).run().exits(0);
     let sandbox = Sandbox::new(document);
     let mut node = sandbox.command("timeout");
-    node.args(["180", "node"]).arg(folder.join("report.mjs")).arg(INPUT);
+    node.args(["180", "node"]).arg(script.text().trim_end()).arg(INPUT);
     let Report { errors, bounds: [start, end], calls } =
         serde_json::from_slice(&node.run().exits(0).stdout).unwrap();
     assert_eq!(errors, [""; 0]);
