@@ -5,7 +5,7 @@ use tracemill_bench::Shape;
 
 use crate::support::{
     Run, Sandbox, THREAD, V8Profile, assert_same, convert, end_chunk, generated, stack_weights,
-    trace, true_weights,
+    top, trace, true_weights,
 };
 
 fn timed_stacks(profile: &V8Profile) -> Vec<(u64, &str)> {
@@ -90,4 +90,74 @@ fn a_generated_profile_keeps_its_weights_with_any_resources() {
     let samples = profiles.iter().flat_map(|profile| &profile.samples);
     let found = stack_weights(samples.map(|sample| (&*sample.stack, sample.weight)));
     assert_same("functions", found, true_weights(&truth));
+}
+
+#[test]
+fn call_frames_keep_their_places() {
+    let frame = |name, line| json!({"functionName": name, "url": "a.js", "scriptId": "7", "lineNumber": line, "columnNumber": 0});
+    let input = json!({
+        "nodes": [
+            {"id": 1, "callFrame": {"functionName": "(root)"}, "children": [2, 3, 4]},
+            {"id": 2, "callFrame": frame("", 0), "positionTicks": [{"line": 1, "ticks": 1}]},
+            {"id": 3, "callFrame": {"functionName": "(idle)", "scriptId": "0", "lineNumber": -1}},
+            {"id": 4, "callFrame": frame("never sampled", 9)},
+        ],
+        "startTime": 100, "endTime": 200, "samples": [2, 1, 3], "timeDeltas": [10, 20, 30],
+    });
+    let outcome = convert(input.to_string().as_bytes(), "chrome").exits(0).says("ticks_dropped");
+    let profile = V8Profile::all(&outcome.events()).remove(0);
+    assert_eq!(profile.head["args"]["data"]["unit"], "ns");
+    let frames = profile.nodes.values().skip(1).map(|node| node["callFrame"].clone());
+    let expected = [
+        json!({"functionName": "", "url": "a.js", "scriptId": 7, "lineNumber": 0, "columnNumber": 0, "codeType": "JS"}),
+        json!({"functionName": "(idle)", "scriptId": 0, "codeType": "other"}),
+    ];
+    assert_same("frames", frames, expected);
+    let samples = profile.samples.iter().map(|sample| (sample.time, sample.weight));
+    assert_same("samples", samples, [(110, 20_000), (130, 30_000), (160, 40_000)]);
+    assert_eq!(profile.end, Some(200));
+}
+
+/// A stackprof dump of three samples of one function, 1 ms of cpu time each.
+fn cpu_dump(more: Value) -> String {
+    let mut dump = json!({
+        "version": 1.2, "mode": "cpu", "interval": 1000, "samples": 3, "raw": [1, 5, 3],
+        "frames": {"5": {"name": "work", "file": "a.rb", "line": 2, "samples": 3, "total_samples": 3}},
+    });
+    dump.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    dump.to_string()
+}
+
+#[test]
+fn sampling_stops_where_a_long_gap_follows() {
+    let dump =
+        cpu_dump(json!({"raw_timestamp_deltas": [1000, 1900, 50_000], "raw_lines": [1, 4, 3]}));
+    let events = convert(dump.as_bytes(), "chrome").exits(0).events();
+    let samples = V8Profile::all(&events).remove(0).samples;
+    let start = samples[0].time;
+    let samples = samples.iter().map(|sample| (sample.time - start, sample.weight, sample.line));
+    assert_same("samples", samples, [0, 1900, 51_900].map(|time| (time, 1_000_000, Some(4))));
+    let stops = events.iter().filter(|row| row["name"] == "Sampling stops");
+    assert_same("stops", stops.map(|row| row["ts"].as_u64().unwrap() - start), [2900, 52_900]);
+}
+
+#[test]
+fn samples_without_times_lie_end_to_end() {
+    let outcome = convert(cpu_dump(json!({})).as_bytes(), "chrome").exits(0).says("end to end");
+    let profile = V8Profile::all(&outcome.events()).remove(0);
+    assert_eq!(timed_stacks(&profile), [(0, "work"), (1000, "work"), (2000, "work")]);
+    assert_eq!(profile.end, Some(3000));
+}
+
+#[test]
+fn reading_the_output_gives_the_same_top() {
+    let paused = cpu_dump(json!({"raw_timestamp_deltas": [1000, 9000, 9000]})).into_bytes();
+    for input in [generated(Shape::Profile, 300 << 10).0, paused] {
+        let document = convert(&input, "chrome").exits(0).stdout;
+        let [before, after] = [&input, &document].map(|trace| {
+            let marks = convert(trace, "chrome").text().matches("Sampling st").count();
+            (top(trace, "--json --limit 0").exits(0).json(), marks)
+        });
+        assert_eq!(before, after);
+    }
 }

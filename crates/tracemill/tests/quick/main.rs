@@ -6,6 +6,7 @@
 mod support;
 
 mod blobs;
+mod chrome_from_json;
 mod chrome_json;
 mod chrome_samples;
 mod command_line;

@@ -1,13 +1,15 @@
 //! Stack samples of `chrome` output, as Perfetto, DevTools and chrome://tracing show them.
 
+use std::fs;
+
 use serde_json::{Value, json};
 use tracemill_bench::Shape;
 
 use crate::support::{
-    THREAD, Weights, assert_same, convert, generated, list, stack_weights, text, trace,
-    true_weights,
+    THREAD, Weights, assert_same, convert, generated, list, stack_weights, summed_weights, text,
+    top, trace, true_weights,
 };
-use crate::{catapult, devtools, perfetto};
+use crate::{catapult, devtools, perfetto, shared};
 
 /// Each sample's tid, thread name, time and stack, from below the root.
 const SAMPLES: &str = "with recursive path(utid, ts, caller, names) as (
@@ -83,4 +85,67 @@ fn a_generated_profile_has_its_true_weights() {
     let drawn = stack_weights(calls.iter().map(|call| (&*call.stack, call.own)));
     let leaves = |weights: Weights| weights.into_iter().map(|(name, (own, _))| (name, own > 0));
     assert_same("functions", leaves(drawn), leaves(true_weights(&truth)));
+}
+
+/// Converts a file of the corpus, and returns the document and what `top` says of the file.
+fn converted(name: &str) -> (Vec<u8>, Value) {
+    let input = fs::read(shared(&format!("corpus/{name}"))).unwrap();
+    (convert(&input, "chrome").exits(0).stdout, top(&input, "--json --limit 0").exits(0).json())
+}
+
+#[test]
+fn perfetto_has_the_samples_of_real_profiles() {
+    for name in [
+        "cpuprofile/node20-recursion.cpuprofile",
+        "stackprof/wall-raw-metadata-0.2.27.dump",
+        "profilo/writer-modern.log",
+    ] {
+        let (document, top) = converted(name);
+        let ([samples], problems) = perfetto::load(&document, [SAMPLES]);
+        assert_eq!(Value::from(problems), json!([]), "{name}");
+        let leaves = samples.iter().map(|row| text(&row[3]).rsplit(';').next().unwrap().to_owned());
+        let found = summed_weights(leaves.map(|leaf| (leaf, 1, 1)));
+        let expected = summed_weights(list(&top["functions"]).iter().map(|row| {
+            let count = row["self_samples"].as_u64().unwrap();
+            (text(&row["name"]).replace("(anonymous)", ""), count, count)
+        }));
+        assert_same(name, found, expected);
+    }
+}
+
+#[test]
+fn devtools_has_the_times_of_real_profiles() {
+    // The cpu profile's samples are about 5 ms apart, and weigh 1 ms each.
+    for name in [
+        "cpuprofile/node20-trace-events.json",
+        "stackprof/wall-raw-0.2.27.dump",
+        "stackprof/cpu-raw-0.2.27.dump",
+    ] {
+        let (document, top) = converted(name);
+        let drawn: u64 = devtools::calls(&document).iter().map(|call| call.own).sum();
+        let functions = list(&top["functions"]).iter();
+        let code = functions.filter(|row| row["name"] != "(idle)" && row["name"] != "(program)");
+        let weight: u64 = code.map(|row| row["self"].as_u64().unwrap()).sum();
+        assert!(drawn.abs_diff(weight) < weight / 50, "{name}: {drawn} ns drawn of {weight}");
+    }
+}
+
+#[test]
+fn what_comes_with_samples_troubles_no_viewer() {
+    let row = |phase, name, time| json!({"ph": phase, "name": name, "pid": 1, "tid": 2, "ts": time, "sf": 1});
+    let input = json!({
+        "traceEvents": [
+            row("B", "begun", 1), row("E", "", 9), row("P", "sample", 3),
+            {"ph": "M", "name": "thread_priority", "pid": 1, "tid": 2, "args": {"priority": -4}},
+        ],
+        "stackFrames": {"1": {"name": "leaf"}},
+        "metadata": {"clock-domain": "other", "dataOrigin": "CPUProfile", "note": "}\\"},
+    });
+    let document = convert(input.to_string().as_bytes(), "chrome").exits(0);
+    assert!(document.text().contains("thread_priority") && document.json()["metadata"].is_object());
+    let ([samples], problems) = perfetto::load(&document.stdout, [SAMPLES]);
+    assert_eq!(json!([samples, problems]), json!([[[2, null, 3000, "leaf"]], []]));
+    assert_eq!(catapult::load(document.text()).warnings, [""; 0]);
+    // DevTools remarks on the end's name, but must not refuse the file for it.
+    assert_eq!(devtools::load(&document.stdout).calls[0].stack, "leaf");
 }

@@ -70,6 +70,8 @@ pub(super) struct ThreadEnds {
     pub(super) latest: Option<Nanos>,
     /// No begin of an earlier piece is later than this.
     earliest: Nanos,
+    /// The start of the latest complete event. JSON has those before the events inside them.
+    started: Nanos,
     /// A bit for the time of each begin in this piece, which spares most complete events an edge.
     begin_times: u64,
     /// Whether it has a complete event that is sure to stay one.
@@ -123,6 +125,7 @@ impl SliceEnds {
                 edges: Vec::new(),
                 latest: None,
                 earliest: Nanos::MAX,
+                started: Nanos::MIN,
                 begin_times: 0,
                 has_complete: false,
             };
@@ -149,7 +152,10 @@ impl ThreadEnds {
 
     #[inline(always)]
     pub(super) fn flow(&mut self, id: u64, time: Nanos, at: Offset) {
-        let edge = self.edge(EdgeKind::Flow(id), time, RowPlace::default(), at);
+        let mut edge = self.edge(EdgeKind::Flow(id), time, RowPlace::default(), at);
+        if time == self.started {
+            edge.tied = Some(true);
+        }
         self.edges.push(edge);
     }
 
@@ -192,7 +198,7 @@ impl ThreadEnds {
     #[inline(always)]
     pub(super) fn complete(&mut self, length: Nanos, time: Nanos, row: RowPlace, at: Offset) {
         let end = Nanos(time.0.saturating_add(length.0));
-        self.earliest = self.earliest.min(time);
+        (self.earliest, self.started) = (self.earliest.min(time), time);
         let may_tie = time == self.earliest
             || (self.begin_times & time_bit(time) != 0
                 && self.edges.last().is_some_and(|last| time <= last.time));

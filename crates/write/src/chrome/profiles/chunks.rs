@@ -40,10 +40,11 @@ impl Timing {
         (self.sampling.unit == Unit::Nanos).then_some(sample.weight)
     }
 
-    /// When `sample` ends, if that is long before `next`. Less is only a timer's jitter.
+    /// When `sample` ends, if that is long before `next`. Less is only a timer's jitter. Some
+    /// profilers count a gap toward the sample after it, and then it is no pause either.
     pub(super) fn pause(self, sample: Weighted, next: Weighted) -> Option<Micros> {
         let gap = next.time.0.abs_diff(sample.time.0);
-        let length = self.length(sample).filter(|&length| gap / 2 > length)?;
+        let length = self.length(sample).filter(|&length| gap / 2 > length.max(next.weight))?;
         // At the sample's own microsecond, DevTools might take the end first.
         Some(self.after(sample, length.max(1000))).filter(|&end| end < self.start(next))
     }
