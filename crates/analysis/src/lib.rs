@@ -4,4 +4,4 @@ mod info;
 mod top;
 
 pub use info::{CategoryInfo, Counts, Info, ProcessInfo, ProviderInfo, ThreadInfo, summarise};
-pub use top::{Caller, HotFunction, HotLine, Location, Top, TreeNode, View, top};
+pub use top::{Caller, Grouping, HotFunction, HotLine, Location, Top, TreeNode, View, top};

@@ -79,6 +79,10 @@ pub struct Context {
     pub stack_source: Option<StackSource>,
     /// Files and folders that name the code in a trace.
     pub symbols: Vec<PathBuf>,
+    /// Whether to look native code up in binaries.
+    pub native_symbols: bool,
+    /// Which of a recording's events to read, if not the first.
+    pub event: Option<String>,
     observer: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     losses: Mutex<Losses>,
     advice: Mutex<Vec<String>>,
@@ -94,6 +98,8 @@ impl Context {
             resources,
             stack_source: None,
             symbols: Vec::new(),
+            native_symbols: true,
+            event: None,
             observer,
             losses: Mutex::default(),
             advice: Mutex::default(),

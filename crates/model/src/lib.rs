@@ -1,5 +1,6 @@
 //! The one model that every reader yields and every writer takes.
 
+mod frame;
 mod ids;
 mod loss;
 mod record;
@@ -7,6 +8,7 @@ mod sample;
 mod text;
 mod time;
 
+pub use frame::{Category, CodeAddress, FunctionKind, Library, NamedFrame, NamedStack};
 pub use ids::{Cpu, Offset, Pid, ProviderId, Thread, Tid};
 pub use loss::{Loss, LossCount, Losses, Severity};
 pub use record::{

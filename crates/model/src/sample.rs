@@ -1,6 +1,6 @@
 //! Stack samples.
 
-use crate::{Nanos, Thread};
+use crate::{NamedStack, Nanos, Thread};
 
 /// A row in a table of stacks. A parent's id is lower than its children's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -35,6 +35,8 @@ pub struct Sample<'a> {
 pub enum Stack<'a> {
     /// The sampled instruction, then return addresses. They stay raw until all mappings are known.
     Addresses(&'a [u64]),
+    /// Frames that the reader can describe as they come.
+    Named(&'a dyn NamedStack),
     /// A row of the table that the reader hands over at the end. A sample of the empty stack counts
     /// toward the whole, and toward no function.
     Listed(StackId),

@@ -33,11 +33,14 @@ pub enum Unit {
     /// A number of objects allocated.
     #[serde(rename = "allocations")]
     Allocations,
+    /// A number of the events that a counter of the processor or kernel counts.
+    #[serde(rename = "events")]
+    Events,
 }
 
 impl Unit {
     /// Every unit.
-    pub const ALL: &[Self] = &[Self::Nanos, Self::Samples, Self::Allocations];
+    pub const ALL: &[Self] = &[Self::Nanos, Self::Samples, Self::Allocations, Self::Events];
 
     /// Its name in JSON.
     pub fn name(self) -> &'static str {
@@ -45,6 +48,7 @@ impl Unit {
             Self::Nanos => "ns",
             Self::Samples => "samples",
             Self::Allocations => "allocations",
+            Self::Events => "events",
         }
     }
 }

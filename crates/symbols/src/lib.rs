@@ -1,12 +1,14 @@
 //! Names for the code in a trace, from the files of the traced program.
 
 mod app;
+mod classify;
 mod dex;
 
 use std::io;
 use std::path::PathBuf;
 
 pub use app::AppCode;
+pub use classify::{JitCode, Role, classify};
 pub use dex::{DexId, MethodId};
 
 /// Why a file of symbols cannot be used.

@@ -14,8 +14,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use tracemill_analysis::{
-    Caller, CategoryInfo, Counts, HotFunction, HotLine, Info, Location, ProcessInfo, ProviderInfo,
-    ThreadInfo, Top, TreeNode, View,
+    Caller, CategoryInfo, Counts, Grouping, HotFunction, HotLine, Info, Location, ProcessInfo,
+    ProviderInfo, ThreadInfo, Top, TreeNode, View,
 };
 use tracemill_engine::Context;
 use tracemill_engine::input::Input;
@@ -42,8 +42,14 @@ pub struct Source {
     pub selection: Selection,
     /// Where a call tree's stacks come from. By default samples, or slices if there are none.
     pub stacks: Option<StackSource>,
-    /// Files that name the code in the trace: APKs, for Profilo.
+    /// What `top` has a row for.
+    pub grouping: Grouping,
+    /// Files and folders that name the code in the trace: binaries, perf maps, jitdumps and APKs.
     pub symbols: Vec<PathBuf>,
+    /// Whether to look native code up in binaries. It is by default.
+    pub native_symbols: bool,
+    /// Which event of a perf recording to read. By default the first.
+    pub event: Option<String>,
     /// Threads, memory and the folder for temporary files.
     pub resources: Resources,
     /// Told of progress, often and from any thread.
@@ -94,8 +100,11 @@ impl Source {
             path: path.into(),
             format: None,
             stacks: None,
+            grouping: Grouping::Function,
             selection,
             symbols,
+            native_symbols: true,
+            event: None,
             resources,
             observer: None,
         }
@@ -143,12 +152,14 @@ impl Source {
     /// Finds the hot spots, and lists up to `limit` rows of each kind.
     pub fn top(&self, view: View, limit: usize) -> Result<Top> {
         let (context, trace) = self.open()?;
-        tracemill_analysis::top(&context, trace, view, limit)
+        tracemill_analysis::top(&context, trace, self.grouping, view, limit)
     }
 
     fn open(&self) -> Result<(Context, OpenTrace)> {
         let mut context = Context::new(self.resources.clone(), self.observer.clone());
         context.stack_source = self.stacks;
+        context.native_symbols = self.native_symbols;
+        context.event.clone_from(&self.event);
         context.symbols.clone_from(&self.symbols);
         let trace = OpenTrace::new(
             &context,

@@ -2,7 +2,7 @@
 
 use inferno::flamegraph::{self, Options};
 use tracemill_engine::output::Output;
-use tracemill_engine::stacks::{CallTree, StackId, StackSource, call_tree};
+use tracemill_engine::stacks::{CallTree, Naming, StackId, StackSource, call_tree};
 use tracemill_engine::{Context, Result, Trace};
 
 use crate::folded::{by_text, fold};
@@ -17,7 +17,7 @@ const MOST_TEXT: usize = 32 << 20;
 const LONGEST_NAME: usize = 1000;
 
 pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -> Result<()> {
-    draw(context, by_text(call_tree::<true>(context, trace)?), output)
+    draw(context, by_text(call_tree::<true>(context, trace, Naming::WithCommand)?), output)
 }
 
 /// Folded text for what is wide and shallow enough, and whether the height cut anything off.

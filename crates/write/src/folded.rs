@@ -1,7 +1,7 @@
 //! Folded stacks: a line for each stack, its frames joined by semicolons, and then its weight.
 
 use tracemill_engine::output::Output;
-use tracemill_engine::stacks::{CallTree, Function, StackId, Visit, call_tree};
+use tracemill_engine::stacks::{CallTree, Function, Naming, StackId, Visit, call_tree};
 use tracemill_engine::{Buffer, Context, Result, Trace};
 
 use crate::json::Numbers;
@@ -10,7 +10,7 @@ const WRITE_AT: usize = 256 << 10;
 const NO_BREAK_SPACE: &str = "\u{a0}";
 
 pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -> Result<()> {
-    let tree = by_text(call_tree::<true>(context, trace)?);
+    let tree = by_text(call_tree::<true>(context, trace, Naming::WithCommand)?);
     fold(&tree, |_, _| true, |id, _| tree.stacks.weight(id), |lines| output.write(lines))
 }
 

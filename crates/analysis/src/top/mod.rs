@@ -7,7 +7,7 @@ mod tree;
 
 use serde::Serialize;
 use tracemill_engine::stacks::{
-    CallTree, Function, FunctionId, FunctionKind, StackSource, call_tree,
+    CallTree, Function, FunctionId, FunctionKind, Naming, StackSource, call_tree,
 };
 use tracemill_engine::{Context, Result, Trace};
 use tracemill_model::{Losses, Unit};
@@ -30,6 +30,19 @@ pub enum View {
     Tree,
     /// Source lines.
     Lines,
+}
+
+/// What has a row.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Grouping {
+    /// Each function, and each tier of one that a runtime compiled.
+    #[default]
+    Function,
+    /// The same, but a script's function has one row for all its tiers.
+    Script,
+    /// Each category.
+    Category,
 }
 
 /// The hot spots of a trace.
@@ -98,8 +111,19 @@ fn tie_break(tree: &CallTree, id: FunctionId) -> (&str, FunctionId) {
 }
 
 /// Reads all of `trace`, and lists up to `limit` rows of each kind.
-pub fn top(context: &Context, trace: impl Trace, view: View, limit: usize) -> Result<Top> {
-    Ok(rank(context, &call_tree::<false>(context, trace)?, view, limit))
+pub fn top(
+    context: &Context,
+    trace: impl Trace,
+    grouping: Grouping,
+    view: View,
+    limit: usize,
+) -> Result<Top> {
+    let naming = match grouping {
+        Grouping::Function => Naming::Plain,
+        Grouping::Script => Naming::JoinedTiers,
+        Grouping::Category => Naming::Categories,
+    };
+    Ok(rank(context, &call_tree::<false>(context, trace, naming)?, view, limit))
 }
 
 fn rank(context: &Context, tree: &CallTree, view: View, limit: usize) -> Top {

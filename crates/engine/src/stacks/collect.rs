@@ -12,7 +12,7 @@ use super::frames::{Cached, Interner, RawFrame};
 use super::modules::MemoryFact;
 use super::rows::{self, Kind, LaneOf, SampledStack};
 use super::sampled::{Sampled, Taken};
-use super::{Library, Series, StackId, StackTable};
+use super::{Library, Naming, Series, StackId, StackTable};
 use crate::pipeline::{Outbox, Piece};
 use crate::sort::{Key, Row, RunWriter};
 use crate::{Buffer, Collector, Names, Result};
@@ -24,16 +24,27 @@ pub trait Describer {
     /// Whether what it does not take is a loss, as in a conversion, or just not asked for.
     const COUNTS_LOSSES: bool;
 
+    /// Whether slices need their categories. Without them fewer stacks are distinct.
+    #[inline(always)]
+    fn shows_categories(&self) -> bool {
+        true
+    }
+
     /// Writes arguments in any form. The bytes come back with the event's mark.
     fn describe(&mut self, _args: &[Arg<'_>], _is_end: bool, _out: &mut Buffer) {}
 }
 
 /// Wants nothing beside stacks.
-pub struct StacksOnly<const COUNTS_LOSSES: bool>;
+pub struct StacksOnly<const COUNTS_LOSSES: bool>(pub Naming);
 
 impl<const COUNTS_LOSSES: bool> Describer for StacksOnly<COUNTS_LOSSES> {
     const TIMELINE: bool = false;
     const COUNTS_LOSSES: bool = COUNTS_LOSSES;
+
+    #[inline(always)]
+    fn shows_categories(&self) -> bool {
+        self.0 == Naming::Categories
+    }
 }
 
 /// The earliest and latest of some times.
@@ -277,8 +288,7 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
         event: Event<'_>,
     ) -> Result<()> {
         let Event { category, name, args, .. } = event;
-        // Only a timeline shows categories, and without them fewer stacks are distinct.
-        let (category, label_key) = if D::TIMELINE {
+        let (category, label_key) = if self.describer.shows_categories() {
             (category, event.label_key())
         } else {
             (Text::EMPTY, name.fingerprint())

@@ -6,7 +6,7 @@ use std::hash::Hash;
 
 use hashbrown::{HashMap, HashTable};
 use parking_lot::Mutex;
-use tracemill_model::{Fingerprint, Offset, Pid};
+use tracemill_model::{Fingerprint, NamedFrame, Offset, Pid};
 
 /// Entries that a worker remembers before it starts afresh.
 const MOST_CACHED: usize = 100_000;
@@ -21,9 +21,9 @@ pub(super) enum RawFrame {
     Address {
         pid: Pid,
         address: u64,
+        is_return: bool,
     },
-    /// Stands in for the frames of a sample that has none.
-    NoStack,
+    Named(Box<NamedFrame>),
 }
 
 /// One line of a counter's graph.

@@ -6,12 +6,13 @@ use std::thread;
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
-use tracemill_model::{Loss, Losses, Nanos, Pid, Thread};
+use tracemill_model::{Loss, Nanos, Pid, Thread};
 
 use super::collect::{Facts, Gatherer, Shared, Span};
 use super::modules::Memory;
 use super::ordering::{Hindsight, Segments};
-use super::{Describer, FrameId, Segment, Series, StackId, StackTable, Symbols, Tally};
+use super::remap::Remap;
+use super::{Describer, FrameId, Naming, Segment, Series, StackId, StackTable, Symbols, Tally};
 use crate::pipeline::{self, Outbox, Piece};
 use crate::sort::{Runs, Sorter};
 use crate::spill::{Packing, Spill};
@@ -71,6 +72,7 @@ pub fn gather<'a, D: Describer>(
     context: &Context,
     trace: impl Trace,
     spill: &'a Spill,
+    naming: Naming,
     new_describer: impl Fn() -> D + Sync,
 ) -> Result<Gathered<'a>> {
     let gathering = Gathering::new(spill);
@@ -83,7 +85,7 @@ pub fn gather<'a, D: Describer>(
     if D::COUNTS_LOSSES && !epilogue.listing.ticks.is_empty() {
         context.count(Loss::TicksDropped, epilogue.listing.ticks_at);
     }
-    gathering.finish(context, epilogue)
+    gathering.finish(context, epilogue, naming)
 }
 
 /// The first pass, in steps, for a consumer that gives it only some of the records.
@@ -112,17 +114,20 @@ impl<'a> Gathering<'a> {
     }
 
     /// Applies the facts that came late.
-    pub fn finish(self, context: &Context, epilogue: Epilogue) -> Result<Gathered<'a>> {
-        let (Self { shared, sorter, learned }, mut losses) = (self, Losses::default());
+    pub fn finish(
+        self,
+        context: &Context,
+        epilogue: Epilogue,
+        naming: Naming,
+    ) -> Result<Gathered<'a>> {
+        let Self { shared, sorter, learned } = self;
         let ((names, memory), mut totals) = (learned.into_inner(), shared.totals.into_inner());
         let Epilogue { listing, sampling, span, bounds, priorities, metadata } = epilogue;
-        let (symbols, named, frames) =
-            Symbols::resolve(&listing.frames, shared.frames.into_sorted(), &memory, &mut losses);
-        context.report(&losses);
-        let named = |frame: FrameId| named[frame.0 as usize];
-        let (mut sampled, mut shared_ids, mut listed_ids) = <(StackTable, _, _)>::default();
-        sampled.absorb(&shared.samples.into_inner(), |raw| frames[raw.0 as usize], &mut shared_ids);
-        sampled.absorb(&listing.stacks, named, &mut listed_ids);
+        let mut remap =
+            Remap::new(context, naming, &listing.frames, shared.frames.into_sorted(), &memory)?;
+        let mut sampled = StackTable::default();
+        let shared_ids = remap.raw_stacks(&shared.samples.into_inner(), &mut sampled);
+        let listed_ids = remap.listed_stacks(&listing.stacks, &mut sampled);
         sampled.seal();
 
         let (series, numbers): (Vec<_>, Vec<_>) = shared.series.into_sorted().into_iter().unzip();
@@ -136,13 +141,12 @@ impl<'a> Gathering<'a> {
         }
         let Span(start, end) = totals.span;
         Ok(Gathered {
-            symbols,
             names,
             series,
             span: if start <= end { start..end } else { Nanos(0)..Nanos(0) },
             runs: sorter.finish(context.resources.memory / 8)?,
             thread_spans: totals.threads,
-            frames,
+            frames: remap.raw_frames(),
             shared_ids,
             listed_ids,
             series_indexes,
@@ -151,12 +155,17 @@ impl<'a> Gathering<'a> {
             bounds,
             priorities,
             metadata,
-            ticks: listing.ticks.iter().map(|&(frame, count)| (named(frame), count)).collect(),
+            ticks: listing
+                .ticks
+                .iter()
+                .map(|&(frame, count)| (remap.listed_frame(frame), count))
+                .collect(),
             tallies: listing
                 .tallies
                 .iter()
-                .map(|&tally| Tally { frame: named(tally.frame), ..tally })
+                .map(|&tally| Tally { frame: remap.listed_frame(tally.frame), ..tally })
                 .collect(),
+            symbols: remap.into_symbols(),
         })
     }
 }

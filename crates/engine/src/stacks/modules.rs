@@ -1,6 +1,7 @@
 //! Which binary lies at which address.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 use tracemill_model::{Mapping, Pid};
@@ -18,7 +19,7 @@ pub enum MemoryFact {
 /// The mappings of all processes. Where two overlap, the later holds.
 #[derive(Default)]
 pub struct Memory {
-    modules: HashMap<(Pid, u64), Library>,
+    modules: HashMap<(Pid, u64), Arc<Library>>,
     /// By process and start. None overlap.
     mappings: BTreeMap<(Pid, u64), Mapping>,
 }
@@ -31,7 +32,9 @@ impl Memory {
     /// Takes the next fact.
     pub fn learn(&mut self, fact: MemoryFact) {
         match fact {
-            MemoryFact::Module(pid, id, library) => drop(self.modules.insert((pid, id), library)),
+            MemoryFact::Module(pid, id, library) => {
+                drop(self.modules.insert((pid, id), library.into()))
+            }
             MemoryFact::Mapping(mapping) => self.map(mapping),
         }
     }
@@ -63,7 +66,7 @@ impl Memory {
     }
 
     /// The binary at `address`, and its own address for that place.
-    pub fn locate(&self, pid: Pid, address: u64) -> Option<(&Library, u64)> {
+    pub fn locate(&self, pid: Pid, address: u64) -> Option<(&Arc<Library>, u64)> {
         let (_, mapping) = self.mappings.range((pid, 0)..=(pid, address)).next_back()?;
         let library =
             self.modules.get(&(pid, mapping.module)).filter(|_| address < end(mapping))?;

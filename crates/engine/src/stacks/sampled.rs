@@ -2,12 +2,14 @@
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
-use tracemill_model::{Fingerprint, Nanos, Offset, Sample, Stack, Thread, Weight};
+use tracemill_model::{
+    Fingerprint, FunctionKind, NamedFrame, NamedStack, Nanos, Offset, Sample, Stack, Thread, Weight,
+};
 
 use super::frames::{Cached, RawFrame};
 use super::rows::{self, Kind, LaneOf, SampledStack};
 use super::table::Path;
-use super::{FrameId, StackId, StackTable};
+use super::{FrameId, Function, StackId, StackTable};
 use crate::Result;
 use crate::sort::{Row, RunWriter};
 
@@ -36,7 +38,6 @@ impl Taken {
 /// A sample whose stack is so far only in the worker's own table.
 struct Waiting {
     taken: Taken,
-    key: Fingerprint,
     stack: StackId,
 }
 
@@ -45,14 +46,15 @@ pub(super) struct Sampled<'a> {
     shared: &'a Mutex<StackTable>,
     known: HashMap<Fingerprint, StackId>,
     fresh: StackTable,
+    fresh_keys: HashMap<Fingerprint, StackId>,
     waiting: Vec<Waiting>,
     ids: Vec<StackId>,
 }
 
 impl<'a> Sampled<'a> {
     pub(super) fn new(shared: &'a Mutex<StackTable>) -> Self {
-        let (known, fresh, waiting, ids) = Default::default();
-        Self { shared, known, fresh, waiting, ids }
+        let (known, fresh, fresh_keys, waiting, ids) = Default::default();
+        Self { shared, known, fresh, fresh_keys, waiting, ids }
     }
 
     #[inline(always)]
@@ -67,8 +69,44 @@ impl<'a> Sampled<'a> {
         let taken = Taken { thread, time, at, weight: Some(weight) };
         match stack {
             Stack::Listed(id) => taken.push(SampledStack::Listed(id), sorter),
+            Stack::Named(stack) => self.add_named(taken, stack, frames, sorter),
             Stack::Addresses(addresses) => self.add_addresses(taken, addresses, frames, sorter),
         }
+    }
+
+    /// `push_frames` is called only if the stack with this key is new to the worker.
+    #[inline(always)]
+    fn add_by_key(
+        &mut self,
+        taken: Taken,
+        key: Fingerprint,
+        sorter: &mut RunWriter<'_, '_>,
+        push_frames: impl FnOnce(&mut StackTable) -> Path,
+    ) -> Result<()> {
+        if let Some(&stack) = self.known.get(&key) {
+            return taken.push(SampledStack::Shared(stack), sorter);
+        }
+        let stack = *self.fresh_keys.entry(key).or_insert_with(|| push_frames(&mut self.fresh).id);
+        self.waiting.push(Waiting { taken, stack });
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn add_named(
+        &mut self,
+        taken: Taken,
+        stack: &dyn NamedStack,
+        frames: &mut Cached<'_, RawFrame>,
+        sorter: &mut RunWriter<'_, '_>,
+    ) -> Result<()> {
+        self.add_by_key(taken, stack.key(), sorter, |table| {
+            let mut path = Path::EMPTY;
+            stack.for_each_frame(&mut |key, make| {
+                let frame = frames.number(key, taken.at, || RawFrame::Named(Box::new(make())));
+                path = table.child(path, FrameId(frame));
+            });
+            path
+        })
     }
 
     fn add_addresses(
@@ -79,25 +117,32 @@ impl<'a> Sampled<'a> {
         sorter: &mut RunWriter<'_, '_>,
     ) -> Result<()> {
         let (pid, at) = (taken.thread.pid, taken.at);
-        let key = Fingerprint::of(&(pid, addresses));
-        if let Some(&stack) = self.known.get(&key) {
-            return taken.push(SampledStack::Shared(stack), sorter);
-        }
-        let mut path = Path::EMPTY;
-        for &address in addresses.iter().rev() {
-            let frame = frames.number(Fingerprint::of(&(pid, address)), at, || RawFrame::Address {
-                pid,
-                address,
-            });
-            path = self.fresh.child(path, FrameId(frame));
-        }
-        if addresses.is_empty() {
-            let no_stack = || RawFrame::NoStack;
-            path =
-                self.fresh.child(path, FrameId(frames.number(Fingerprint::of(&()), at, no_stack)));
-        }
-        self.waiting.push(Waiting { taken, key, stack: path.id });
-        Ok(())
+        self.add_by_key(taken, Fingerprint::of(&(pid, addresses)), sorter, |table| {
+            let mut path = Path::EMPTY;
+            for (index, &address) in addresses.iter().enumerate().rev() {
+                let is_return = index > 0;
+                let key = Fingerprint::of(&(pid, address, is_return));
+                path = table.child(
+                    path,
+                    FrameId(frames.number(key, at, || RawFrame::Address {
+                        pid,
+                        address,
+                        is_return,
+                    })),
+                );
+            }
+            if addresses.is_empty() {
+                let frame = || NamedFrame {
+                    name: Function::NO_STACK.into(),
+                    kind: FunctionKind::Special,
+                    ..NamedFrame::default()
+                };
+                let frame =
+                    frames.number(Fingerprint::of(&()), at, || RawFrame::Named(Box::new(frame())));
+                path = table.child(path, FrameId(frame));
+            }
+            path
+        })
     }
 
     /// Shares the new stacks. That happens in file order, so their ids are the same in every run.
@@ -115,8 +160,9 @@ impl<'a> Sampled<'a> {
         if self.known.len() > MOST_CACHED {
             self.known.clear();
         }
-        for Waiting { taken, key, stack } in self.waiting.drain(..) {
-            self.known.insert(key, self.ids[stack.index()]);
+        self.known
+            .extend(self.fresh_keys.drain().map(|(key, stack)| (key, self.ids[stack.index()])));
+        for Waiting { taken, stack } in self.waiting.drain(..) {
             taken.push(SampledStack::Shared(self.ids[stack.index()]), sorter)?;
         }
         Ok(())

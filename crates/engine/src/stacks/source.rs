@@ -2,7 +2,7 @@
 
 use tracemill_model::Unit;
 
-use super::{CallTree, Gathered, Nested, StackId, StacksOnly, gather, run_spill};
+use super::{CallTree, Gathered, Naming, Nested, StackId, StacksOnly, gather, run_spill};
 use crate::{Context, Result, Trace};
 
 /// Where a call tree's stacks come from.
@@ -32,9 +32,11 @@ impl StackSource {
 pub fn call_tree<const COUNTS_LOSSES: bool>(
     context: &Context,
     trace: impl Trace,
+    naming: Naming,
 ) -> Result<CallTree> {
     let spill = run_spill::<StacksOnly<COUNTS_LOSSES>>(context);
-    let mut gathered = gather(context, trace, &spill, || StacksOnly::<COUNTS_LOSSES>)?;
+    let mut gathered =
+        gather(context, trace, &spill, naming, || StacksOnly::<COUNTS_LOSSES>(naming))?;
     let (Nested { slices, samples }, ()) =
         gathered.nest::<false, (), ()>(context, |_, ()| {}, || (), |(), (), _| Ok(()))?;
     gathered.discard_rows();

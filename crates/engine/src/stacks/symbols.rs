@@ -1,13 +1,10 @@
 //! What frames are called, once all of the trace is known.
 
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash};
+use std::sync::Arc;
 
-use hashbrown::HashMap;
-use tracemill_model::{Loss, Losses};
-
-use super::NamedFrame;
-use super::frames::{RawFrame, Sighting};
-use super::modules::Memory;
+use hashbrown::{DefaultHashBuilder, HashTable};
+use tracemill_model::{FunctionKind, Library, NamedFrame};
 
 /// An index into [`Symbols::frames`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,25 +14,13 @@ pub struct FrameId(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FunctionId(pub u32);
 
-/// A binary.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Library {
-    /// Its name or path.
+/// A category of frames.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Group {
+    /// Its name.
     pub name: Box<str>,
-    /// Its build id, perhaps empty.
-    pub build_id: Box<[u8]>,
-}
-
-/// The sorts of [`Function`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum FunctionKind {
-    /// Any other.
-    #[default]
-    Plain,
-    /// One written in JavaScript.
-    JavaScript,
-    /// No code, but a state of the runtime, such as `(idle)`.
-    Special,
+    /// Its colour, or empty if any will do.
+    pub colour: &'static str,
 }
 
 /// What a call tree has a row for. Slices of one name are one function, whatever their category.
@@ -75,6 +60,8 @@ pub struct Frame {
     pub line: Option<u32>,
     /// The address within the function's library.
     pub address: Option<u64>,
+    /// How many of the frames before it were compiled into one with it.
+    pub inline_depth: u8,
 }
 
 /// The tables that frames refer to. Their order depends on the content alone.
@@ -85,107 +72,106 @@ pub struct Symbols {
     /// By [`FunctionId`].
     pub functions: Vec<Function>,
     /// The first is empty, for frames that have none.
-    pub categories: Vec<Box<str>>,
+    pub categories: Vec<Group>,
     /// Source files.
-    pub files: Vec<Box<str>>,
+    pub files: Vec<Arc<str>>,
     /// Binaries.
-    pub libraries: Vec<Library>,
+    pub libraries: Vec<Arc<Library>>,
 }
 
 /// Numbers values in order of first appearance.
-struct Numbering<T>(HashMap<T, u32>);
+struct Numbering<T> {
+    list: Vec<T>,
+    numbers: HashTable<u32>,
+    hasher: DefaultHashBuilder,
+}
+
+impl<T> Default for Numbering<T> {
+    fn default() -> Self {
+        Self { list: Vec::new(), numbers: HashTable::new(), hasher: Default::default() }
+    }
+}
 
 impl<T: Hash + Eq> Numbering<T> {
-    fn new() -> Self {
-        Self(HashMap::default())
-    }
-
     fn number(&mut self, value: T) -> u32 {
-        let next = self.0.len() as u32;
-        *self.0.entry(value).or_insert(next)
+        let Self { list, numbers, hasher } = self;
+        let rehash = |&number: &u32| hasher.hash_one(&list[number as usize]);
+        let entry = numbers.entry(
+            hasher.hash_one(&value),
+            |&number| list[number as usize] == value,
+            rehash,
+        );
+        let number = *entry.or_insert(list.len() as u32).get();
+        if number as usize == list.len() {
+            list.push(value);
+        }
+        number
+    }
+}
+
+/// Fills the tables of [`Symbols`].
+pub(super) struct SymbolsBuilder {
+    frames: Numbering<Frame>,
+    functions: Numbering<Function>,
+    categories: Numbering<Group>,
+    files: Numbering<Arc<str>>,
+    libraries: Numbering<Arc<Library>>,
+}
+
+impl Default for SymbolsBuilder {
+    fn default() -> Self {
+        let (frames, functions, mut categories, files, libraries) =
+            <(_, _, Numbering<_>, _, _)>::default();
+        categories.number(Group::default());
+        Self { frames, functions, categories, files, libraries }
+    }
+}
+
+impl SymbolsBuilder {
+    /// The frame of a slice or another event.
+    pub(super) fn label(&mut self, name: Box<str>, category: Box<str>) -> FrameId {
+        let function = FunctionId(self.functions.number(Function { name, ..Function::default() }));
+        let category = self.categories.number(Group { name: category, colour: "" });
+        self.number(Frame { function, category, line: None, address: None, inline_depth: 0 })
     }
 
-    fn into_list(self) -> Vec<T> {
-        let mut list: Vec<_> = self.0.into_iter().collect();
-        list.sort_unstable_by_key(|&(_, number)| number);
-        list.into_iter().map(|(value, _)| value).collect()
+    pub(super) fn named(
+        &mut self,
+        frame: &NamedFrame,
+        inline_depth: u8,
+        address: Option<u64>,
+    ) -> FrameId {
+        let &NamedFrame { line, column, identity, kind, category, running_line, .. } = frame;
+        let file = frame.file.clone().map(|file| self.files.number(file));
+        let library = frame.library.clone().map(|library| self.libraries.number(library));
+        let function =
+            Function { name: (*frame.name).into(), file, line, column, library, identity, kind };
+        let function = FunctionId(self.functions.number(function));
+        let category =
+            self.categories.number(Group { name: category.name.into(), colour: category.colour });
+        self.number(Frame { function, category, line: running_line, address, inline_depth })
+    }
+
+    pub(super) fn number(&mut self, frame: Frame) -> FrameId {
+        FrameId(self.frames.number(frame))
+    }
+
+    pub(super) fn frame(&self, id: FrameId) -> Frame {
+        self.frames.list[id.0 as usize]
+    }
+
+    pub(super) fn finish(self) -> Symbols {
+        Symbols {
+            frames: self.frames.list,
+            functions: self.functions.list,
+            categories: self.categories.list,
+            files: self.files.list,
+            libraries: self.libraries.list,
+        }
     }
 }
 
 impl Symbols {
-    /// Resolves `named`, and `raw`, which is sorted. Returns with that what each of them became.
-    pub(super) fn resolve(
-        named: &[NamedFrame],
-        raw: Vec<(RawFrame, Sighting)>,
-        memory: &Memory,
-        losses: &mut Losses,
-    ) -> (Self, Vec<FrameId>, Vec<FrameId>) {
-        let (mut frames, mut functions) = (Numbering::new(), Numbering::new());
-        let (mut categories, mut libraries) = (Numbering::new(), Numbering::new());
-        categories.number(Box::<str>::default());
-        let mut files = Numbering::new();
-        let named_ids = Vec::from_iter(named.iter().map(|frame| {
-            let &NamedFrame { line, column, identity, kind, .. } = frame;
-            let (name, file) =
-                ((*frame.name).into(), frame.file.as_deref().map(|file| files.number(file)));
-            let function = Function { name, file, line, column, library: None, identity, kind };
-            FrameId(frames.number(Frame {
-                function: FunctionId(functions.number(function)),
-                category: categories.number(frame.category.into()),
-                line: frame.running_line,
-                address: None,
-            }))
-        }));
-        let mut ids = vec![FrameId(0); raw.len()];
-        for (frame, Sighting { number, first }) in raw {
-            let (function, category, address) = match frame {
-                RawFrame::Label { name, category } => {
-                    (Function { name, ..Function::default() }, categories.number(category), None)
-                }
-                RawFrame::NoStack => {
-                    let (name, kind) = (Function::NO_STACK.into(), FunctionKind::Special);
-                    (Function { name, kind, ..Function::default() }, 0, None)
-                }
-                RawFrame::Address { pid, address } => match memory.locate(pid, address) {
-                    Some((library, offset)) => {
-                        let name = format!("{}+{offset:#x}", library.name).into();
-                        (
-                            Function {
-                                name,
-                                library: Some(libraries.number(library)),
-                                ..Function::default()
-                            },
-                            0,
-                            Some(offset),
-                        )
-                    }
-                    None => {
-                        losses.add(Loss::UnmappedAddress, first);
-                        (
-                            Function {
-                                name: format!("{address:#x}").into(),
-                                ..Function::default()
-                            },
-                            0,
-                            None,
-                        )
-                    }
-                },
-            };
-            let function = FunctionId(functions.number(function));
-            ids[number as usize] =
-                FrameId(frames.number(Frame { function, category, line: None, address }));
-        }
-        let symbols = Self {
-            frames: frames.into_list(),
-            functions: functions.into_list(),
-            categories: categories.into_list(),
-            files: files.into_list().into_iter().map(Into::into).collect(),
-            libraries: libraries.into_list().into_iter().cloned().collect(),
-        };
-        (symbols, named_ids, ids)
-    }
-
     /// The function that a frame is in.
     #[inline(always)]
     pub fn function_of(&self, frame: FrameId) -> FunctionId {

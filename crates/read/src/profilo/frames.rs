@@ -6,8 +6,8 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use tracemill_engine::Context;
 use tracemill_engine::stacks::{
-    FrameId, FunctionKind, Library, Listing, Memory, MemoryFact, NamedFrame, Path, StackTable,
-    category,
+    Category, FrameId, FunctionKind, Library, Listing, Memory, MemoryFact, NamedFrame, Path,
+    StackTable,
 };
 use tracemill_model::{Loss, Losses, Mapping, Offset, Pid};
 use tracemill_symbols::{AppCode, DexId, MethodId};
@@ -122,21 +122,20 @@ impl Frames {
         (frame.category, unnamed) = match raw {
             RawFrame::Java(id) => {
                 losses.add_many(Loss::UnnamedFrame, name.is_none().into(), at);
-                (category::JAVA, id.to_string())
+                (Category::JAVA, id.to_string())
             }
             RawFrame::JavaScript(id) => {
                 frame.kind = FunctionKind::JavaScript;
-                (category::JAVASCRIPT, id.to_string())
+                (Category::JAVASCRIPT, id.to_string())
             }
             RawFrame::Native(pid, address) => match self.memory.locate(pid, address) {
-                Some((Library { name: path, .. }, offset)) => {
-                    frame.file = Some((**path).into());
-                    let module = path.rsplit('/').next().unwrap_or(path);
-                    (category::NATIVE, format!("{module}+{offset:#x}"))
+                Some((library, offset)) => {
+                    frame.file = Some((*library.name).into());
+                    (Category::NATIVE, format!("{}+{offset:#x}", library.file_name()))
                 }
                 None => {
                     losses.add_many(Loss::UnmappedAddress, name.is_none().into(), at);
-                    (category::NATIVE, format!("{address:#x}"))
+                    (Category::NATIVE, format!("{address:#x}"))
                 }
             },
         };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use tracemill_engine::stacks::{self, FrameId, FunctionKind, Listing, NamedFrame, category};
+use tracemill_engine::stacks::{self, Category, FrameId, FunctionKind, Listing, NamedFrame};
 use tracemill_model::{Loss, Offset};
 
 use super::values::{Scalar, Values};
@@ -63,9 +63,9 @@ impl Function {
         })?;
         let frame = &mut function.frame;
         (frame.kind, frame.category) = if GC_NAMES.contains(&&*frame.name) {
-            (FunctionKind::Special, category::GC)
+            (FunctionKind::Special, Category::GC)
         } else {
-            (FunctionKind::Plain, category::RUBY)
+            (FunctionKind::Plain, Category::RUBY)
         };
         Ok((function, sound && is_hash))
     }

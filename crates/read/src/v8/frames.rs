@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
-use tracemill_engine::stacks::{Function, FunctionKind, NamedFrame, category};
+use tracemill_engine::stacks::{Category, Function, FunctionKind, NamedFrame};
 use tracemill_model::Fingerprint;
 
 use crate::json::{Parsed, Parser};
@@ -50,13 +50,15 @@ impl<'a> CallFrame<'a> {
     fn named(&self) -> NamedFrame {
         let (name, has_source) = (&*self.name, !self.url.is_empty() || self.line > 0);
         let (kind, category) = match name {
-            "(idle)" => (FunctionKind::Special, category::IDLE),
-            "(garbage collector)" => (FunctionKind::Special, category::GC),
+            "(idle)" => (FunctionKind::Special, Category::IDLE),
+            "(garbage collector)" => (FunctionKind::Special, Category::GC),
             _ if name.starts_with('(') && name.ends_with(')') && name != Function::ANONYMOUS => {
-                (FunctionKind::Special, "")
+                (FunctionKind::Special, Category::NONE)
             }
-            _ if self.is_not_script || !has_source && !name.is_empty() => (FunctionKind::Plain, ""),
-            _ => (FunctionKind::JavaScript, category::JAVASCRIPT),
+            _ if self.is_not_script || !has_source && !name.is_empty() => {
+                (FunctionKind::Plain, Category::NONE)
+            }
+            _ => (FunctionKind::JavaScript, Category::JAVASCRIPT),
         };
         let known = |position| Some(position).filter(|&position| position > 0);
         NamedFrame {
@@ -67,7 +69,7 @@ impl<'a> CallFrame<'a> {
             identity: self.script,
             kind,
             category,
-            running_line: None,
+            ..NamedFrame::default()
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The opening of the document: `meta` and `libs`.
 
 use serde_json::{Value, json};
-use tracemill_engine::stacks::{FunctionKind, Gathered, Library, category};
+use tracemill_engine::stacks::{FunctionKind, Gathered, Library};
 
 use super::args;
 use super::document::Profile;
@@ -34,7 +34,7 @@ pub(super) fn plan<'a>(profile: &Profile<'_>) -> Plan<'a> {
         "categories": categories(profile),
         "markerSchema": schemas(&profile.arg_keys),
     });
-    let libraries: Value = profile.symbols.libraries.iter().map(library).collect();
+    let libraries: Value = profile.symbols.libraries.iter().map(|binary| library(binary)).collect();
     let mut plan = Plan::default();
     plan.text(format!(r#"{{"meta":{meta},"libs":{libraries}"#));
     plan
@@ -74,22 +74,12 @@ fn categories(profile: &Profile<'_>) -> Value {
         .iter()
         .take(MOST_CATEGORIES - 1)
         .zip(COLOURS.into_iter().cycle())
-        .map(|(name, colour)| (&**name, fixed_colour(name).unwrap_or(colour)));
+        .map(|(group, next)| {
+            (&*group.name, if group.colour.is_empty() { next } else { group.colour })
+        });
     let all = [("Other", "grey")].into_iter().chain(own).chain([("Scheduler", "darkgrey")]);
     all.map(|(name, colour)| json!({"name": name, "color": colour, "subcategories": ["Other"]}))
         .collect()
-}
-
-fn fixed_colour(name: &str) -> Option<&'static str> {
-    Some(match name {
-        category::JAVASCRIPT => "yellow",
-        category::RUBY => "red",
-        category::JAVA => "green",
-        category::NATIVE => "blue",
-        category::GC => "orange",
-        category::IDLE => "transparent",
-        _ => return None,
-    })
 }
 
 fn schemas(arg_keys: &[String]) -> Value {
@@ -125,7 +115,7 @@ fn library(library: &Library) -> Value {
     let mut guid = [0; 16];
     guid.iter_mut().zip(&library.build_id).for_each(|(to, from)| *to = *from);
     [0..4, 4..6, 6..8].into_iter().for_each(|field| guid[field].reverse());
-    let name = library.name.rsplit('/').next().unwrap_or_default();
+    let name = library.file_name();
     json!({
         "arch": "", "name": name, "path": library.name, "debugName": name, "debugPath": library.name,
         "breakpadId": hex(&guid).to_uppercase() + "0", "codeId": hex(&library.build_id),

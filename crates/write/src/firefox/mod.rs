@@ -17,7 +17,7 @@ mod times;
 
 use tracemill_engine::output::Output;
 use tracemill_engine::spill::{Packing, Spill};
-use tracemill_engine::stacks::{Gathered, gather, run_spill};
+use tracemill_engine::stacks::{Gathered, Naming, gather, run_spill};
 use tracemill_engine::{Context, Result, Trace};
 
 use args::{ArgKeys, ArgWriter};
@@ -40,7 +40,7 @@ fn write_in(
     output: &mut Output,
 ) -> Result<()> {
     let (spill, keys) = (run_spill::<ArgWriter<'_>>(context), ArgKeys::default());
-    let gathered = gather(context, trace, &spill, || ArgWriter::new(&keys))?;
+    let gathered = gather(context, trace, &spill, Naming::Labelled, || ArgWriter::new(&keys))?;
     finish(container, context, gathered, &keys, output)
 }
 

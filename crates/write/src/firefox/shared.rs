@@ -105,6 +105,7 @@ fn frames<'a>(plan: &mut Plan<'a>, profile: &'a Profile<'a>) {
                 Box::new(|row| category(frames[row].category).into()),
             ),
         )
+        .optional("inlineDepth", length, "0", |row| Some(frames[row].inline_depth.into()))
         .optional("line", length, "null", |row| frames[row].line.map(Into::into))
         // The viewer keeps addresses in 32 bits with a sign. The function's name has them in full.
         .optional("address", length, "-1", |row| {
@@ -113,15 +114,7 @@ fn frames<'a>(plan: &mut Plan<'a>, profile: &'a Profile<'a>) {
         .optional("lib", length, "-1", |row| {
             symbols.function(frames[row].function).library.map(Into::into)
         })
-        .constants(
-            length,
-            &[
-                ("subcategory", "0"),
-                ("column", "null"),
-                ("inlineDepth", "0"),
-                ("nativeSymbol", "null"),
-            ],
-        )
+        .constants(length, &[("subcategory", "0"), ("column", "null"), ("nativeSymbol", "null")])
         .constants(length, &[("innerWindowID", "0"), ("originalLocation", "null")])
         .text("}");
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, Parser, Subcommand};
-use tracemill::{InputFormat, OutputFormat, Source, StackSource, Target, View};
+use tracemill::{Grouping, InputFormat, OutputFormat, Source, StackSource, Target, View};
 
 /// Less than this cannot be promised.
 const LEAST_MEMORY: u64 = 64 << 20;
@@ -58,6 +58,12 @@ pub struct TopFlags {
     /// Show hot source lines
     #[arg(long, group = "view")]
     lines: bool,
+    /// List categories, such as JIT tiers, instead of functions
+    #[arg(long, group = "grouping")]
+    by_category: bool,
+    /// Join the JIT tiers of each function under its name in the script
+    #[arg(long, group = "grouping")]
+    join_tiers: bool,
     #[command(flatten)]
     pub input: InputFlags,
 }
@@ -67,6 +73,14 @@ impl TopFlags {
         let views =
             [(self.callers, View::Callers), (self.tree, View::Tree), (self.lines, View::Lines)];
         views.into_iter().find_map(|(chosen, view)| chosen.then_some(view)).unwrap_or_default()
+    }
+
+    pub fn grouping(&self) -> Grouping {
+        match (self.by_category, self.join_tiers) {
+            (true, _) => Grouping::Category,
+            (_, true) => Grouping::Script,
+            _ => Grouping::Function,
+        }
     }
 
     pub fn limit(&self) -> usize {
@@ -117,6 +131,12 @@ pub struct InputFlags {
     /// An APK, dex file or folder that names the Java methods of a Profilo trace. May be repeated
     #[arg(long, value_name = "PATH")]
     symbols: Vec<PathBuf>,
+    /// Do not look native code up in binaries
+    #[arg(long)]
+    no_symbols: bool,
+    /// The event of a perf recording to read [default: the first]
+    #[arg(long, value_name = "NAME")]
+    event: Option<String>,
     /// Exit with 0, not 3, if the input is damaged
     #[arg(long)]
     pub allow_damage: bool,
@@ -139,6 +159,8 @@ impl InputFlags {
         let mut source = Source::new(&self.input);
         source.format = self.from;
         source.stacks = self.stacks;
+        source.native_symbols = !self.no_symbols;
+        source.event.clone_from(&self.event);
         source.symbols.clone_from(&self.symbols);
         source.resources.memory = self.memory;
         source.resources.threads = self.threads.unwrap_or(source.resources.threads);

@@ -41,7 +41,11 @@ fn run(command: Command) -> tracemill::Result<ExitCode> {
             Ok(conclude(&input, &info.losses, &[]))
         }
         Command::Top(flags) => {
-            let top = read(&flags.input, |source| source.top(flags.view(), flags.limit()))?;
+            let top = read(&flags.input, |source| {
+                let mut source = source.clone();
+                source.grouping = flags.grouping();
+                source.top(flags.view(), flags.limit())
+            })?;
             print(|out| if flags.json { print_json(out, &top) } else { top::print(out, &top) })?;
             Ok(conclude(&flags.input, &top.losses, &top.advice))
         }

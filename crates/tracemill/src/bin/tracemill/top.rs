@@ -22,6 +22,9 @@ pub fn print(out: &mut dyn Write, top: &Top) -> io::Result<()> {
         counted(top.samples, if top.source == StackSource::Slices { "slice" } else { "sample" });
     match top.unit {
         Unit::Nanos => writeln!(out, "{} in {stacks} of {functions}\n", duration(top.total))?,
+        Unit::Events => {
+            writeln!(out, "{} in {stacks} of {functions}\n", counted(top.total, "event"))?
+        }
         Unit::Allocations => {
             writeln!(out, "{} in {stacks} of {functions}\n", counted(top.total, "allocation"))?
         }

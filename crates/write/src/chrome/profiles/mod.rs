@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use tracemill_engine::spill::Spill;
-use tracemill_engine::stacks::{Facts, Gathering};
+use tracemill_engine::stacks::{Facts, Gathering, Naming};
 use tracemill_engine::{Context, Epilogue, Result};
 use tracemill_model::{Loss, Losses, Thread};
 
@@ -56,7 +56,7 @@ impl<'a> Profiles<'a> {
             context.report(&self.unless_sampled.lock());
             return Ok(Vec::new());
         }
-        let gathered = self.gathering.finish(context, epilogue)?;
+        let gathered = self.gathering.finish(context, epilogue, Naming::Plain)?;
         gathered.sampling.advise_if_untimed(context);
         let timing =
             Timing { origin: origin.shift().unwrap_or_default(), sampling: gathered.sampling };

@@ -101,6 +101,6 @@ fn put_call_frame(function: &Function, symbols: &Symbols, text: &mut Buffer) {
     }
     room.put(match function.kind {
         FunctionKind::JavaScript => r#","codeType":"JS"}"#,
-        FunctionKind::Plain | FunctionKind::Special => r#","codeType":"other"}"#,
+        _ => r#","codeType":"other"}"#,
     });
 }

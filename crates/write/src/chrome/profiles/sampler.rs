@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use tracemill_engine::pipeline::{Outbox, Piece};
-use tracemill_engine::stacks::{Facts, Gatherer, StacksOnly};
+use tracemill_engine::stacks::{Facts, Gatherer, Naming, StacksOnly};
 use tracemill_engine::{Collector, Result};
 use tracemill_model::{Loss, Mapping, Module, Nanos, Offset, Sample, Thread};
 
@@ -24,7 +24,7 @@ impl<'s, 'a> Sampler<'s, 'a> {
     fn gatherer(&mut self) -> &mut Gatherer<'s, 'a, StacksOnly<true>> {
         self.gatherer.get_or_insert_with(|| {
             self.profiles.has_samples.store(true, Relaxed);
-            Box::new(self.profiles.gathering.gatherer(self.sort_memory, StacksOnly))
+            Box::new(self.profiles.gathering.gatherer(self.sort_memory, StacksOnly(Naming::Plain)))
         })
     }
 
