@@ -4,6 +4,8 @@ mod chrome;
 mod cpuprofile;
 mod fxt;
 mod json;
+#[allow(dead_code, reason = "the readers of perf are being added")]
+mod perf_events;
 mod profilo;
 mod recognise;
 mod stackprof;
