@@ -2,11 +2,13 @@
 
 use std::num::NonZero;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use tracemill_model::{Loss, Losses, Offset};
+use tracemill_symbols::Binaries;
 
+use crate::Result;
 use crate::stacks::StackSource;
 
 /// The limits of a run. They never change its output.
@@ -83,6 +85,7 @@ pub struct Context {
     pub native_symbols: bool,
     /// Which of a recording's events to read, if not the first.
     pub event: Option<String>,
+    binaries: OnceLock<Binaries>,
     observer: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     losses: Mutex<Losses>,
     advice: Mutex<Vec<String>>,
@@ -100,10 +103,20 @@ impl Context {
             symbols: Vec::new(),
             native_symbols: true,
             event: None,
+            binaries: OnceLock::new(),
             observer,
             losses: Mutex::default(),
             advice: Mutex::default(),
         }
+    }
+
+    /// The search for binaries under `symbols`. There is one for the run, so no folder is listed twice.
+    pub fn binaries(&self) -> Result<&Binaries> {
+        if let Some(binaries) = self.binaries.get() {
+            return Ok(binaries);
+        }
+        let binaries = Binaries::new(&self.symbols)?;
+        Ok(self.binaries.get_or_init(|| binaries))
     }
 
     /// Tells the observer how far the run has come.

@@ -55,6 +55,12 @@ pub enum Error {
     },
 }
 
+impl From<tracemill_symbols::Error> for Error {
+    fn from(error: tracemill_symbols::Error) -> Self {
+        Self::Read { name: format!("symbols from {}", error.path.display()), cause: error.cause }
+    }
+}
+
 impl Error {
     /// Whether the reader of the output went away, as `head` does.
     pub fn is_closed_pipe(&self) -> bool {

@@ -18,7 +18,7 @@ pub struct AppCode(Vec<PathBuf>);
 
 impl AppCode {
     /// Takes these files, and the `.apk` and `.dex` files in these folders. Each is checked now, so
-    /// that a wrong path is refused before a long trace is read.
+    /// that a wrong path is refused before a long trace is read. Symbols of other kinds are passed over.
     pub fn open(paths: &[PathBuf]) -> Result<Self, Error> {
         let mut files = Vec::new();
         for path in paths {
@@ -44,7 +44,7 @@ impl AppCode {
 
 fn files_at(path: &Path) -> io::Result<Vec<PathBuf>> {
     if !path.is_dir() {
-        return Ok(vec![path.into()]);
+        return Ok(if names_other_code(path)? { Vec::new() } else { vec![path.into()] });
     }
     let files = fs::read_dir(path)?.map(|entry| Ok(entry?.path()));
     let mut files = files.collect::<io::Result<Vec<_>>>()?;
@@ -52,6 +52,20 @@ fn files_at(path: &Path) -> io::Result<Vec<PathBuf>> {
     files.retain(|file| file.is_file());
     files.sort();
     Ok(files)
+}
+
+/// Whether it is an ELF file, a jitdump, or lines that start with a hexadecimal number, as those of a
+/// perf map and of a list of build ids do.
+fn names_other_code(path: &Path) -> io::Result<bool> {
+    let mut head = Vec::new();
+    File::open(path)?.take(256).read_to_end(&mut head)?;
+    let text = String::from_utf8_lossy(&head);
+    let word = text.trim_start_matches('\u{feff}').split_ascii_whitespace().next();
+    let is_list = match word {
+        Some(word) => word.trim_start_matches("0x").bytes().all(|byte| byte.is_ascii_hexdigit()),
+        None => path.extension().is_some_and(|end| end == "map" || end == "txt"),
+    };
+    Ok(is_list || [b"\x7fELF", b"JiTD", b"DTiJ"].iter().any(|magic| head.starts_with(*magic)))
 }
 
 fn damaged(fault: impl std::fmt::Display) -> io::Error {

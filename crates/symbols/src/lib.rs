@@ -3,6 +3,7 @@
 mod app;
 mod classify;
 mod dex;
+mod native;
 
 use std::io;
 use std::path::PathBuf;
@@ -10,6 +11,7 @@ use std::path::PathBuf;
 pub use app::AppCode;
 pub use classify::{JitCode, Role, classify};
 pub use dex::{DexId, MethodId};
+pub use native::{Binaries, Binary};
 
 /// Why a file of symbols cannot be used.
 #[derive(Debug, thiserror::Error)]

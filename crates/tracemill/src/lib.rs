@@ -161,6 +161,8 @@ impl Source {
         context.native_symbols = self.native_symbols;
         context.event.clone_from(&self.event);
         context.symbols.clone_from(&self.symbols);
+        // A wrong path is refused before a long trace is read.
+        context.binaries()?;
         let trace = OpenTrace::new(
             &context,
             Input::open(&context, &self.path)?,

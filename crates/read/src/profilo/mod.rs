@@ -19,7 +19,7 @@ mod syntax;
 use tracemill_engine::input::Input;
 use tracemill_engine::sort::Sorter;
 use tracemill_engine::spill::{Packing, Spill};
-use tracemill_engine::{Context, Epilogue, Error, Feed, Result};
+use tracemill_engine::{Context, Epilogue, Feed, Result};
 use tracemill_model::{Losses, Offset};
 use tracemill_symbols::AppCode;
 
@@ -39,7 +39,7 @@ pub(crate) fn read(context: &Context, input: &mut Input, feed: &mut impl Feed) -
 }
 
 fn read_in_rounds(context: &Context, input: &mut Input, round: &mut Round<'_>) -> Result<Epilogue> {
-    let app = AppCode::open(&context.symbols).map_err(bad_symbols)?;
+    let app = AppCode::open(&context.symbols)?;
     let (frames, epilogue, losses) = Default::default();
     let mut recording = Recording { context, round, frames, epilogue, losses };
     if archive::starts(input.peek(archive::MAGIC.len())?) {
@@ -48,13 +48,9 @@ fn read_in_rounds(context: &Context, input: &mut Input, round: &mut Round<'_>) -
         recording.text(input, Offset(0))?;
     }
     let Recording { frames, mut epilogue, mut losses, .. } = recording;
-    epilogue.listing = frames.named(context, &app, &mut losses).map_err(bad_symbols)?;
+    epilogue.listing = frames.named(context, &app, &mut losses)?;
     context.report(&losses);
     Ok(epilogue)
-}
-
-fn bad_symbols(error: tracemill_symbols::Error) -> Error {
-    Error::Read { name: format!("symbols from {}", error.path.display()), cause: error.cause }
 }
 
 /// What the traces of all processes add up to.

@@ -1,0 +1,64 @@
+//! One ELF file, and what it holds.
+
+use std::ops::Deref;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use memmap2::Mmap;
+use object::{Object, ObjectKind, ObjectSection, SectionKind};
+
+use super::mapped;
+
+/// How well a file names code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Detail {
+    Exports,
+    Symbols,
+    Dwarf,
+}
+
+/// The mapped bytes of an ELF file. Clones share them.
+#[derive(Clone)]
+pub struct Binary {
+    bytes: Arc<Mmap>,
+    pub(super) build_id: Box<[u8]>,
+    #[expect(dead_code, reason = "only unwinding uses binaries")]
+    pub(super) detail: Detail,
+    /// A separate debug file has the headers of the code, but not its bytes.
+    pub(super) has_code: bool,
+}
+
+impl Binary {
+    /// Gives nothing unless `path` is a regular file with sound ELF headers.
+    pub(super) fn open(path: &Path) -> Option<Self> {
+        let file = mapped::open_regular(path)?;
+        // The kernel's own files claim to be empty, and some of them block when read.
+        file.metadata().ok().filter(|about| about.len() > 0)?;
+        let mut magic = [0; 4];
+        file.read_exact_at(&mut magic, 0).ok().filter(|()| magic == object::elf::ELFMAG)?;
+        let bytes = Arc::new(mapped::map(&file)?);
+        let elf = object::File::parse(&**bytes).ok()?;
+        // The DWARF of a kernel module is of no use until it has been relocated.
+        let detail = if elf.has_debug_symbols() && elf.kind() != ObjectKind::Relocatable {
+            Detail::Dwarf
+        } else if elf.symbols().next().is_some() {
+            Detail::Symbols
+        } else {
+            Detail::Exports
+        };
+        let has_code = elf
+            .section_by_name(".text")
+            .is_none_or(|text| text.kind() == SectionKind::Text && text.file_range().is_some());
+        let build_id = elf.build_id().ok().flatten().unwrap_or_default().into();
+        Some(Self { build_id, detail, has_code, bytes: bytes.clone() })
+    }
+}
+
+impl Deref for Binary {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
