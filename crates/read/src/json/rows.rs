@@ -32,12 +32,10 @@ impl Rows {
         for size in [RUN + LOOKAHEAD, LARGEST_QUICK_RUN] {
             let window = input.peek(size)?;
             let Some(cut) = Structure::new(b'[').find_cut(window, RUN) else { continue };
-            let (Cut::Comma(at) | Cut::End(at, _)) = cut;
-            let around =
-                (window[..at].trim_ascii_end().last(), window[at + 1..].trim_ascii_start().first());
-            let more = match (cut, around) {
-                (Cut::Comma(_), (Some(b'}'), Some(b'{'))) => true,
-                (Cut::End(_, true), (None | Some(b'}' | b','), None | Some(b'}' | b','))) => false,
+            // Out of step, a cut could fall inside a string. What follows would hardly fit then.
+            let (at, more) = match cut {
+                Cut::Comma(at) if self.starts_row(&window[at + 1..]) != Ok(false) => (at, true),
+                Cut::End(at, true) if may_follow_array(&window[at + 1..]) => (at, false),
                 _ => break,
             };
             let run = input.take(at)?;
@@ -76,11 +74,11 @@ impl Rows {
                 Err(Fault::Short) if !ends && size < LARGEST_VALUE => {
                     size = (4 * size).min(LARGEST_VALUE)
                 }
-                Err(fault) => match self.resume(window, at + 1, ends) {
+                Err(Fault::Short) if ends => {
+                    return Ok((input.take(at)?, Err(Halt::Cut(start.plus(at)))));
+                }
+                Err(_) => match self.resume(window, at + 1, ends) {
                     Some(next) => at = next,
-                    None if ends && fault == Fault::Short => {
-                        return Ok((input.take(at)?, Err(Halt::Cut(start.plus(at)))));
-                    }
                     // The decoder counts what is malformed, so it gets these bytes too.
                     None if ends => return Ok((input.take(size)?, Err(Halt::Bad(start.plus(at))))),
                     None => return Ok((input.take(size - LOOKAHEAD / 2)?, Ok(true))),
@@ -101,16 +99,27 @@ impl Rows {
                     (parser.eat(b'}') || self.may_stay_open) && ends_file && parser.peek().is_err()
                 };
             }
-            let mut marked = false;
-            let outcome = parser.members(|parser, key| {
-                marked |= key == self.marker;
-                parser.skip_within(MOST_DEPTH_AFTER_FAULT)
-            });
-            // A large row may reach past these bytes. One after a colon is some row's argument.
-            let is_large =
-                outcome == Err(Fault::Short) && bytes[..at].trim_ascii_end().ends_with(b"},");
-            (marked && outcome.is_ok() || is_large) && !bytes[..at].trim_ascii_end().ends_with(b":")
+            let before = bytes[..at].trim_ascii_end();
+            let starts_line = bytes[..at].ends_with(b"\n");
+            match self.starts_row(&bytes[at..]) {
+                // Otherwise it is part of some row's arguments.
+                Ok(is_row) => {
+                    is_row && (starts_line || !matches!(before.last(), Some(b':' | b'[')))
+                }
+                // A large row may reach past these bytes.
+                Err(_) => before.ends_with(b"},"),
+            }
         })
+    }
+
+    /// Whether `bytes` starts with a sound row. It fails if they end too soon to tell.
+    fn starts_row(self, bytes: &[u8]) -> Parsed<bool> {
+        let mut marked = false;
+        let outcome = Parser::new(bytes).members(|parser, key| {
+            marked |= key == self.marker;
+            parser.skip_within(MOST_DEPTH_AFTER_FAULT)
+        });
+        if outcome == Err(Fault::Short) { Err(Fault::Short) } else { Ok(marked && outcome.is_ok()) }
     }
 
     /// Calls `read` at each row of `run`. It must have no effect unless it reads the whole row.
@@ -130,7 +139,7 @@ impl Rows {
             let (start, at) = (parser.at, run.start().plus(parser.at));
             if parser.peek() != Ok(b'{') || read(&mut parser, at, losses).is_err() {
                 losses.add(Loss::MalformedRecord, at);
-                parser.at = start;
+                (parser.at, parser.repaired, parser.invalid_utf8) = (start, false, false);
                 // Sound JSON of the wrong content ends where it seems to.
                 if parser.skip().is_err() || !matches!(parser.peek(), Ok(b',') | Err(_)) {
                     let rows = Self { followers: &[], ..self };
@@ -140,4 +149,10 @@ impl Rows {
             parser.report(at, losses);
         }
     }
+}
+
+fn may_follow_array(bytes: &[u8]) -> bool {
+    let mut parser = Parser::new(bytes);
+    while parser.eat(b'}') {}
+    parser.peek().is_err() || parser.eat(b',') && parser.key().is_ok()
 }

@@ -128,7 +128,8 @@ fn each_profile_is_on_its_thread_at_its_times() {
             let tid = if expected["tid"].is_null() { json!(1) } else { expected["tid"].clone() };
             let name = expected["thread_name"].as_str().unwrap_or("Main");
             let mut threads = profile.threads().iter().filter(|thread| {
-                (expected["pid"].is_null() || thread["pid"] == expected["pid"].to_string())
+                (expected["pid"].is_null()
+                    || thread["pid"].as_str() == Some(&expected["pid"].to_string()))
                     && (thread["tid"] == tid || thread["tid"] == format!("{tid}-samples"))
             });
             let thread = threads.next_back().unwrap_or_else(|| panic!("{file}: no thread {tid}"));

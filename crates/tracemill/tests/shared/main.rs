@@ -13,6 +13,7 @@ mod cpuprofile;
 mod devtools;
 mod firefox;
 mod firefox_viewer;
+mod jit_cases;
 mod perfetto;
 mod perfetto_corpus;
 mod perfetto_flows;

@@ -9,9 +9,10 @@ fn slices_samples_and_counters_are_the_same() {
     let slices = format!(
         "select tid, thread.name, slice.name, ts / 10, dur > 0 from {THREAD_SLICES} where dur != 0 order by 1, 4, 3"
     );
-    let samples = "select tid, frame.name, count(*) from cpu_profile_stack_sample join thread using (utid)
+    // Perfetto puts the originals on the sampler's thread.
+    let samples = "select frame.name, count(*) from cpu_profile_stack_sample
         join stack_profile_callsite site on site.id = callsite_id join stack_profile_frame frame on frame.id = frame_id
-        where frame.name != '' group by 1, 2";
+        where frame.name != '' group by 1";
     let counters = format!("select track.name, value from {COUNTERS} order by 1, ts");
     for producer in ["chromium", "node", "clang", "viztracer"] {
         let trace = std::fs::read(format!("../../testdata/recorded/{producer}.json")).unwrap();
