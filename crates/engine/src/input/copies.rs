@@ -1,11 +1,12 @@
-//! Copies in temporary files, by which an archive is read from any kind of input.
+//! Copies in temporary files, by which any kind of input can be read out of order.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use tracemill_model::Offset;
 
-use super::{Input, stream};
+use super::mapped::{Mapped, Mapping};
+use super::{Input, Source, stream};
 use crate::{Context, Error, Result};
 
 const BLOCK: usize = 256 << 10;
@@ -21,8 +22,29 @@ fn new_file(context: &Context) -> Result<File> {
 impl Input {
     /// Moves all that is left into a file, for a format that cannot be read from front to back.
     pub fn spool(&mut self, context: &Context) -> Result<File> {
+        self.copy_rest(context, 0)
+    }
+
+    /// Moves to `position`, or to the end if that comes first. On the first call, what is left of
+    /// a pipe or a compressed file goes into a temporary file; what was taken before is gone.
+    pub fn seek(&mut self, context: &Context, position: Offset) -> Result<()> {
+        if let Source::Stream(_) = self.source {
+            let copy = self.copy_rest(context, self.position.0)?;
+            self.cut_short = self.broken_at();
+            self.source = Source::Mapped(Mapped::new(temporary(context, Mapping::new(&copy))?));
+        }
+        if let Source::Mapped(mapped) = &mut self.source {
+            self.position = Offset(mapped.seek(position.0.try_into().unwrap_or(usize::MAX)) as u64);
+        }
+        Ok(())
+    }
+
+    /// A file that has all that is left, from byte `start` on.
+    fn copy_rest(&mut self, context: &Context, start: u64) -> Result<File> {
         let mut file = new_file(context)?;
+        temporary(context, file.seek(SeekFrom::Start(start)))?;
         while !self.peek(1)?.is_empty() {
+            self.report_progress(context);
             temporary(context, file.write_all(&self.take(BLOCK)?))?;
         }
         temporary(context, file.rewind())?;

@@ -71,6 +71,19 @@ impl Mapped {
         &self.mapping[self.position..]
     }
 
+    pub(super) fn size(&self) -> usize {
+        self.mapping.len()
+    }
+
+    /// Moves to `position`, or to the end if that comes first, and returns where that is.
+    pub(super) fn seek(&mut self, position: usize) -> usize {
+        self.mapping.release(0..self.size());
+        self.lent.clear();
+        self.position = position.min(self.size());
+        self.released = self.position / STEP * STEP;
+        self.position
+    }
+
     pub(super) fn take(&mut self, len: usize) -> (Owner, Range<usize>) {
         while self.lent.pop_front_if(|(_, loan)| Arc::strong_count(loan) == 1).is_some() {}
         let needed_from =

@@ -9,7 +9,7 @@ use std::fs::File;
 use std::io::{self, Seek};
 use std::ops::{Deref, Range};
 use std::os::fd::AsFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tracemill_model::Offset;
@@ -21,6 +21,7 @@ use stream::Stream;
 /// A forward-only window on the decompressed input. Every kind of input shows the same bytes.
 pub struct Input {
     name: String,
+    path: Option<PathBuf>,
     metadata: std::fs::Metadata,
     position: Offset,
     source: Source,
@@ -42,7 +43,8 @@ impl Input {
             (path.display().to_string(), File::open(path))
         };
         let file = file.map_err(|cause| Error::Read { name: name.clone(), cause })?;
-        Self::of_file(context, name, file)
+        let path = (path != Path::new("-")).then(|| path.to_owned());
+        Ok(Self { path, ..Self::of_file(context, name, file)? })
     }
 
     fn of_file(context: &Context, name: String, mut file: File) -> Result<Self> {
@@ -69,12 +71,17 @@ impl Input {
                 )
             }
         };
-        Ok(Self { name, metadata, position: Offset(0), source, cut_short: None })
+        Ok(Self { name, path: None, metadata, position: Offset(0), source, cut_short: None })
     }
 
     /// What to call the input in a message.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// Where it was opened, unless it is standard input or a member of an archive.
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
     }
 
     /// The system's description of the file, by which an output can tell that it is the same one.
@@ -124,7 +131,7 @@ impl Input {
     /// Tells the run's observer how many of the stored bytes have been read.
     pub fn report_progress(&self, context: &Context) {
         let (done, total) = match &self.source {
-            Source::Mapped(_) => (self.position.0, Some(self.metadata.len())),
+            Source::Mapped(mapped) => (self.position.0, Some(mapped.size() as u64)),
             Source::Stream(stream) => stream.progress(),
         };
         context.progress(Stage::Reading, done, total);
