@@ -84,6 +84,21 @@ catalogue! {
     BufferOverflow, "buffer_overflow", Warning,
         "a buffer filled up while recording, so events are missing",
         Some("record with a larger buffer, fewer categories or in streaming mode");
+    RecordsLost, "records_lost", Warning,
+        "perf fell behind and the kernel dropped records, so samples are missing",
+        Some("record with a lower -F, or with larger buffers by -m");
+    SamplingThrottled, "sampling_throttled", Warning,
+        "the kernel paused sampling because it took too much time", Some("record with a lower -F");
+    HardwareTraceSkipped, "hardware_trace_skipped", Warning,
+        "a block of a hardware trace, such as Intel PT, was skipped", Some("turn it into samples with `perf inject --itrace`");
+    JitInDoubt, "jit_in_doubt", Warning,
+        "a sample has a frame where the runtime put several functions in turn, so that frame's name may be wrong",
+        Some("have the runtime write a jitdump, as `node --perf-prof` does, and record with `perf record -k mono`");
+    JitEntrySkipped, "jit_entry_skipped", Warning,
+        "a line of a perf map, or the rest of a jitdump, is cut off or malformed", None;
+    UnwindingGuessed, "unwinding_guessed", Warning,
+        "a binary was not found, so stacks were followed through it by frame pointers and may lack frames",
+        Some("give the recorded build with --symbols");
     UnknownStack, "unknown_stack", Warning,
         "a profile refers to a node or frame that it lacks; such a sample counts toward no function, and such a node is a root", FAULTY_PRODUCER;
     SampleTimes, "sample_times", Warning,
@@ -108,6 +123,15 @@ catalogue! {
         "an unknown escape, a raw control character or a bare word such as `inf` is not JSON, and was kept as text", None;
     UnnamedFrame, "unnamed_frame", Note,
         "the trace does not name a sampled method, so its frame is its id", Some("give the app's APK with --symbols");
+    JitUnnamed, "jit_unnamed", Note,
+        "a sample is in code that was made at run time, and there is no perf map or jitdump to name it",
+        Some("put perf-PID.map or jit-PID.dump beside the recording; `node --perf-basic-prof` and `python -X perf` write one");
+    UnwindingStopped, "unwinding_stopped", Note,
+        "a sample's copy of the stack could not be followed to its root",
+        Some("record a larger copy, as with `--call-graph dwarf,32768`");
+    SwitchUnplaced, "switch_unplaced", Note,
+        "a context switch does not say when or on which processor it happened, and was left out",
+        Some("record with `--sample-cpu`");
     MemberSkipped, "member_skipped", Note, "a member of the archive is no trace, and was skipped", None;
     LineJoined, "line_joined", Note,
         "a line of free text was taken for the rest of the string before it", None;

@@ -4,6 +4,7 @@ mod chrome;
 mod cpuprofile;
 mod fxt;
 mod json;
+mod perf;
 #[allow(dead_code, reason = "the readers of perf are being added")]
 mod perf_events;
 mod profilo;
@@ -68,6 +69,8 @@ macro_rules! formats {
 formats! {
     /// The Fuchsia trace format.
     Fxt, "fxt", fxt;
+    /// A recording of Linux perf.
+    Perf, "perf", perf;
     /// The JSON of Fuchsia's trace2json.
     FuchsiaJson, "fuchsia-json", fuchsia_json;
     /// Chrome trace JSON.

@@ -3,7 +3,9 @@
 mod app;
 mod classify;
 mod dex;
+mod jit;
 mod native;
+mod overlay;
 
 use std::io;
 use std::path::PathBuf;
@@ -11,7 +13,9 @@ use std::path::PathBuf;
 pub use app::AppCode;
 pub use classify::{JitCode, Role, classify};
 pub use dex::{DexId, MethodId};
+pub use jit::{JitFile, JitFiles, JitName, JitProcess, JitSearch};
 pub use native::{Binaries, Binary};
+pub use overlay::{Layer, Moment, Overlay};
 
 /// Why a file of symbols cannot be used.
 #[derive(Debug, thiserror::Error)]

@@ -9,7 +9,7 @@ use rustix::fs::{Mode, OFlags};
 
 /// Opens `path` if it is a regular file. It may come from a trace, and to open a FIFO or a device
 /// can block or have effects.
-pub(super) fn open_regular(path: &Path) -> Option<File> {
+pub(crate) fn open_regular(path: &Path) -> Option<File> {
     fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
     let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK | OFlags::NOCTTY;
     let file = File::from(rustix::fs::open(path, flags, Mode::empty()).ok()?);

@@ -7,4 +7,5 @@ mod mapped;
 mod search;
 
 pub use binary::Binary;
+pub(crate) use mapped::open_regular;
 pub use search::Binaries;
