@@ -109,7 +109,7 @@ catalogue! {
     TrailingData, "trailing_data", Warning,
         "what follows the end of the document was ignored", Some("if it is another trace, save that in a file of its own");
     LateKey, "late_key", Warning,
-        "`otherData` or `wideIds` follows the rows that it applies to, so they keep their shifted times or stand-in ids",
+        "`otherData` or `standIns` follows the rows that it applies to, so they keep their shifted times or stand-in ids",
         Some("keep the keys in the order in which they were written");
     Unfinished, "unfinished", Warning,
         "the trace has no closing entry, so its recording broke off or the file is cut short", COPY_AGAIN;
@@ -137,13 +137,11 @@ catalogue! {
         "a line of free text was taken for the rest of the string before it", None;
     UnlinkedEntry, "unlinked_entry", Note,
         "a string whose entry is missing, or a naming entry whose string is, was ignored", None;
-    FlowRebound, "flow_rebound", Note,
-        "a flow that ends at the next slice was given to the one around its end", None;
     FieldDropped, "field_dropped", Note,
         "an event's thread clock, colour or attached stack, or a viewer's setting, is not carried over", None;
     SectionDropped, "section_dropped", Note, "a part of the document that holds no events is not carried over", None;
     MetadataDropped, "metadata_dropped", Note,
-        "an entry of the user's metadata is not a plain value, or is past the limits, and was left out", None;
+        "an entry of metadata is not a plain value, or is past the limits, and was left out", None;
     NegativeDelta, "negative_delta", Note, "a sample whose measured time is negative was given no weight", None;
     TicksDropped, "ticks_dropped", Note,
         "the output format has no place for counts of samples by source line", Some("`tracemill top --lines` shows them");

@@ -113,6 +113,8 @@ pub enum Phase {
     Step,
     /// The last.
     End,
+    /// The last of a flow that leads to its thread's next slice, and not to the one around it.
+    EndAtNext,
 }
 
 /// What an instant concerns.

@@ -4,6 +4,7 @@ use tracemill_engine::input::Input;
 use tracemill_engine::{Error, Result};
 
 use crate::InputFormat;
+use crate::cpuprofile::is_heap_profile;
 
 /// How much of the input a format may look at to recognise itself.
 const HEAD: usize = 64 << 10;
@@ -30,7 +31,11 @@ pub(crate) fn recognise(
     let found = [0].into_iter().chain(ends).find_map(|start| {
         Some((*formats.iter().find(|format| format.recognises(&text[start..]))?, start))
     });
-    let unrecognised = chosen.filter(|_| !head.is_empty());
+    // DevTools puts megabytes of metadata before the events.
+    let may_be_chrome =
+        head.len() == HEAD && text.trim_ascii_start().starts_with(b"{") && !is_heap_profile(text);
+    let unrecognised =
+        chosen.filter(|_| !head.is_empty()).or(may_be_chrome.then_some(InputFormat::Chrome));
     match (found, unrecognised) {
         (Some((format, start)), _) => {
             let has_banner = !text[..start].trim_ascii().is_empty();
@@ -59,11 +64,8 @@ fn why_not(head: &[u8]) -> String {
     match head.trim_ascii_start() {
         [] => "it is empty; check that the recording was saved".into(),
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "it is UTF-16 text; save it as UTF-8".into(),
-        [b'{', ..] => format!(
-            "unknown format: this JSON has none of the keys of a Chrome trace, a V8 profile or a stackprof \
-             dump in its first {} KiB. If they come later, name the format with --from",
-            HEAD >> 10
-        ),
+        [b'{', ..] if is_heap_profile(head) => "it is a heap profile of V8, which cannot be read; record a CPU profile".into(),
+        [b'{', ..] => "unknown format: this JSON has none of the keys of a Chrome trace, a V8 profile or a stackprof dump".into(),
         _ => format!(
             "unknown format: what is at byte 0 starts none of {known}. If this is a Fuchsia trace \
              without its magic record, read it with tracemill's --from fxt"

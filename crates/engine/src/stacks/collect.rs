@@ -345,11 +345,11 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
         let on_thread = |kind, value| (LaneOf::Thread(thread), rows::key(time, at), kind, value);
         let (lane, key, kind, value) = match event.kind {
             EventKind::Counter(id) => return self.counter(at, event, id, out),
-            EventKind::Flow(Phase::End, id) => on_thread(Kind::FlowEnd, id),
+            EventKind::Flow(Phase::End | Phase::EndAtNext, id) => on_thread(Kind::FlowEnd, id),
             EventKind::Flow(_, id) => on_thread(Kind::Flow, id),
             // By id, so that pairing needs to remember one id at a time.
             EventKind::Async(phase, id) => {
-                let kind = [Kind::Begin, Kind::Instant, Kind::End][phase as usize];
+                let kind = [Kind::Begin, Kind::Instant, Kind::End, Kind::End][phase as usize];
                 (LaneOf::Async(thread.pid), [id, rows::time_word(time), at.0], kind, 0)
             }
             _ => on_thread(instant, 0),

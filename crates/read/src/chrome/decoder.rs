@@ -6,7 +6,7 @@ use tracemill_engine::{Decoder, Result, ThreadCache};
 use tracemill_model::{Loss, Losses, Nanos, Offset, Sink, Thread};
 
 use super::events::Row;
-use super::fields::{Fields, RowReader};
+use super::fields::{Fields, Id, RowReader};
 use super::findings::{Findings, Owner};
 use super::ftrace::Ftrace;
 use super::fuchsia_rows;
@@ -17,7 +17,7 @@ use crate::v8::{Collector, NodeList, Place, ProfileKey};
 
 pub(super) struct ChromeDecoder<'s, 'a> {
     arena: Bump,
-    ftrace: Ftrace,
+    ftrace: Ftrace<'s, 'a>,
     shared: &'s Mutex<Findings>,
     found: Found<'s, 'a>,
 }
@@ -34,8 +34,12 @@ struct Found<'s, 'a> {
 }
 
 impl<'s, 'a> ChromeDecoder<'s, 'a> {
-    pub(super) fn new(collector: Collector<'s, 'a>, shared: &'s Mutex<Findings>) -> Self {
-        let (arena, ftrace, findings, threads, samples) = Default::default();
+    pub(super) fn new(
+        collector: Collector<'s, 'a>,
+        ftrace: Ftrace<'s, 'a>,
+        shared: &'s Mutex<Findings>,
+    ) -> Self {
+        let (arena, findings, threads, samples) = Default::default();
         Self {
             arena,
             ftrace,
@@ -55,20 +59,27 @@ impl<'s, 'a> ChromeDecoder<'s, 'a> {
                 });
             }
             Section::Ftrace(wakeups) => {
-                ftrace.read(bytes, (dialect, wakeups), &mut found.findings, sink, losses)
+                ftrace.read(bytes, (dialect, wakeups), &mut found.findings, sink, losses)?
             }
             Section::Samples => section.rows().for_each(bytes, losses, |parser, _, _| {
                 FrameSample::read(parser, arena).map(|sample| found.samples.push(sample))
             }),
             Section::StackFrames => {
                 let (mut parser, mut nodes) = (Parser::whole(bytes), NodeList::default());
-                let outcome =
-                    parser.run(|parser| found.collector.read_stack_frame(parser, &mut nodes));
-                losses.add_many(
-                    Loss::MalformedRecord,
-                    outcome.is_err().into(),
-                    bytes.start().plus(parser.at),
-                );
+                let mut start = 0;
+                while parser
+                    .run(|parser| {
+                        start = parser.at;
+                        found.collector.read_stack_frame(parser, &mut nodes)
+                    })
+                    .is_err()
+                {
+                    losses.add(Loss::MalformedRecord, bytes.start().plus(start));
+                    // A frame has no object inside it.
+                    parser.at = memchr::memchr(b'}', &bytes[start..])
+                        .map_or(bytes.len(), |len| start + len + 1);
+                    parser.eat(b',');
+                }
                 parser.report(bytes.start(), losses);
                 found.collector.add_nodes(
                     ProfileKey::StackFrames,
@@ -98,6 +109,10 @@ impl Found<'_, '_> {
             // Some producers end their array with an empty object, to spare a comma.
             if !fields.has_keys {
                 return Ok(());
+            }
+            if fields.is_global == Some(true) && matches!(fields.phase, b"b" | b"n" | b"e") {
+                // Spans are paired within a process, and this one may end in another.
+                (fields.pid, fields.tid) = (Id::named("Global spans"), Id::named("Spans"));
             }
             let thread = self.thread_of(&fields);
             let args = || fields.args_at.map(|start| parser.moved_to(start));
@@ -177,9 +192,10 @@ impl Found<'_, '_> {
 #[inline(always)]
 fn profile_key(fields: &Fields<'_>, at: Offset) -> Option<ProfileKey> {
     match (fields.phase, fields.name) {
-        (b"P", "Profile" | "ProfileChunk") => {
-            Some(ProfileKey::Chunked(tracemill_model::Pid(fields.pid.0), fields.id.unwrap_or(0)))
-        }
+        (b"P", "Profile" | "ProfileChunk") => Some(ProfileKey::Chunked(
+            tracemill_model::Pid(fields.pid.0),
+            fields.id.unwrap_or_default().0,
+        )),
         (b"P" | b"I" | b"i", "CpuProfile")
             if fields.category.contains("devtools.timeline") || fields.phase == b"P" =>
         {
@@ -196,6 +212,7 @@ impl Decoder<Chunk> for ChromeDecoder<'_, '_> {
 
     fn finish(&mut self) -> Result<()> {
         self.shared.lock().merge(std::mem::take(&mut self.found.findings));
+        self.ftrace.markers.flush()?;
         self.found.collector.finish()
     }
 }

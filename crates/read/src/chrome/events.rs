@@ -7,7 +7,7 @@ use tracemill_model::{
 };
 
 use super::dialect::Dialect;
-use super::fields::Fields;
+use super::fields::{Fields, Id};
 use super::findings::{Findings, Owner};
 use crate::textual_id;
 
@@ -87,19 +87,24 @@ impl<'a> Row<'_, 'a> {
     fn give_other(&mut self, time: Nanos) -> Result<(), Loss> {
         let (fields, is_converted) = (self.fields, self.dialect.is_converted());
         let rare = fields.rare.as_deref();
-        let id = fields.id.unwrap_or(0);
+        let Id(id, id_text) = fields.id.unwrap_or_default();
         let id =
             rare.and_then(|rare| rare.scope).map_or(id, |scope| textual_id::made_of((scope, id)));
+        let process = (fields.is_global == Some(false)).then_some(self.thread.pid);
         // Chrome links a flow by its id, category and name. The model goes by the id alone.
         let flow_id = || {
-            if is_converted { id } else { textual_id::made_of((id, fields.category, fields.name)) }
+            if is_converted {
+                id
+            } else {
+                textual_id::made_of((id, process, fields.category, fields.name))
+            }
         };
         let kind = match fields.phase {
             // These only tell DevTools where samples start and stop.
             b"I" if self.dialect.is_own && fields.category == "__sampling" => return Ok(()),
             b"I" if self.dialect.is_own => {
                 self.event(self.at, EventKind::Begin, time, true);
-                self.event(self.at.plus(1), EventKind::End, time, false);
+                self.close_points(time, !rare.is_some_and(|rare| rare.stays_open));
                 return Ok(());
             }
             b"i" if is_converted
@@ -122,6 +127,20 @@ impl<'a> Row<'_, 'a> {
             }
             b"C" => {
                 self.args.iter_mut().for_each(unquote);
+                if let Some(text) = id_text {
+                    let (name, category) =
+                        (format!("{} [{text}]", fields.name), fields.category.into());
+                    let event = Event {
+                        kind: EventKind::Counter(0),
+                        time,
+                        thread: self.thread,
+                        category,
+                        name: name.as_str().into(),
+                        args: self.args,
+                    };
+                    self.sink.record(self.at, Record::Event(event));
+                    return Ok(());
+                }
                 EventKind::Counter(id)
             }
             b"b" | b"S" => EventKind::Async(Phase::Begin, id),
@@ -129,20 +148,23 @@ impl<'a> Row<'_, 'a> {
             b"e" | b"F" => EventKind::Async(Phase::End, id),
             b"s" => EventKind::Flow(Phase::Begin, flow_id()),
             b"t" => EventKind::Flow(Phase::Step, flow_id()),
-            b"f" => {
-                self.losses.add_many(
-                    Loss::FlowRebound,
-                    (!fields.binds_to_enclosing).into(),
-                    self.at,
-                );
-                EventKind::Flow(Phase::End, flow_id())
-            }
+            b"f" if fields.binds_to_enclosing => EventKind::Flow(Phase::End, flow_id()),
+            b"f" => EventKind::Flow(Phase::EndAtNext, flow_id()),
             b"" => return Err(Loss::MalformedRecord),
             _ => return Err(Loss::UnknownRecord),
         };
         self.event(self.at, kind, time, true);
         self.give_bound_flow(time);
+        self.close_points(time, false);
         Ok(())
+    }
+
+    /// Ends the slices with no length that our own dialect says end here, and perhaps the row's own.
+    fn close_points(&mut self, time: Nanos, own: bool) {
+        let others = self.fields.rare.as_ref().map_or(0, |rare| rare.closes);
+        for _ in 0..u32::from(others) + u32::from(own) {
+            self.event(self.at.plus(1), EventKind::End, time, false);
+        }
     }
 
     /// A log's message. It is empty if arguments are not wanted.

@@ -6,7 +6,7 @@ use tracemill_model::{Arg, Nanos};
 use crate::json::{Parsed, Parser, scaled};
 use crate::textual_id;
 
-/// A process or thread id, and its text if it is no number.
+/// An id, and its text if it is no number.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Id<'a>(pub(super) u64, pub(super) Option<&'a str>);
 
@@ -18,15 +18,19 @@ impl<'a> Id<'a> {
             .map_or_else(|| Self::read_any(parser, arena), |id| Ok(Self(id, None)))
     }
 
-    #[inline(never)]
+    #[inline]
     fn read_any(parser: &mut Parser<'a>, arena: &'a Bump) -> Parsed<Self> {
         let is_bare = parser.peek()? != b'"';
         let text = parser.text_in(arena)?;
         Ok(match textual_id::spelled(text.as_bytes()) {
             Some(id) => Self(id, None),
             None if is_bare => Self(scaled(text.as_bytes(), 0).unwrap_or(0) as u64, None),
-            None => Self(textual_id::made_of(text), Some(text)),
+            None => Self::named(text),
         })
+    }
+
+    pub(super) fn named(text: &'a str) -> Self {
+        Self(textual_id::made_of(text), Some(text))
     }
 }
 
@@ -42,7 +46,9 @@ pub(super) struct Fields<'a> {
     pub(super) tid: Id<'a>,
     pub(super) name: &'a str,
     pub(super) category: &'a str,
-    pub(super) id: Option<u64>,
+    pub(super) id: Option<Id<'a>>,
+    /// What an `id2` says of itself.
+    pub(super) is_global: Option<bool>,
     /// An instant's `s`.
     pub(super) reach: u8,
     pub(super) binds_to_enclosing: bool,
@@ -65,13 +71,15 @@ pub(super) struct Rare<'a> {
     pub(super) blob: Option<&'a str>,
     /// The originals in our own dialect.
     pub(super) is_first: bool,
+    pub(super) stays_open: bool,
+    pub(super) closes: u16,
     pub(super) time: Time,
     length: Time,
     pid: Option<Id<'a>>,
     tid: Option<Id<'a>>,
     name: Option<&'a str>,
     category: Option<&'a str>,
-    id: Option<u64>,
+    id: Option<Id<'a>>,
 }
 
 /// What reading a row needs.
@@ -120,7 +128,7 @@ impl<'a> RowReader<'a> {
                         row.has_more = true;
                         parser.skip()?;
                     }
-                    b"id" => row.id = id(parser)?,
+                    b"id" => row.id = Some(Id::read(parser, self.arena)?),
                     b"s" => row.reach = parser.scalar()?.first().copied().unwrap_or(0),
                     b"bp" => row.binds_to_enclosing = parser.scalar()? == b"e",
                     _ => self.read_rare(parser, key, row)?,
@@ -163,8 +171,10 @@ impl<'a> RowReader<'a> {
     ) -> Parsed<()> {
         let arena = self.arena;
         if key == b"id2" {
-            // Spans are kept apart by process and flows are not, whether the id is local or global.
-            return parser.members(|parser, _| id(parser).map(|id| row.id = id));
+            return parser.members(|parser, key| {
+                row.is_global = Some(key == b"global");
+                Id::read(parser, arena).map(|id| row.id = Some(id))
+            });
         }
         let rare = row.rare.get_or_insert_with(|| arena.alloc(Rare::default()));
         match (key, self.is_own) {
@@ -180,8 +190,10 @@ impl<'a> RowReader<'a> {
             (b"Tid", true) => rare.tid = Some(Id::read(parser, arena)?),
             (b"Name", true) => rare.name = Some(parser.text_in(arena)?),
             (b"Cat", true) => rare.category = Some(parser.text_in(arena)?),
-            (b"Id", true) => rare.id = id(parser)?,
+            (b"Id", true) => rare.id = Some(Id::read(parser, arena)?),
             (b"First", true) => rare.is_first = parser.scalar()? == b"true",
+            (b"Open", true) => rare.stays_open = parser.scalar()? == b"true",
+            (b"Closes", true) => rare.closes = parser.integer()?,
             (b"Args", true) => self.read_args(parser)?,
             _ => {
                 row.has_more = true;

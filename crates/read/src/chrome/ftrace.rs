@@ -5,17 +5,18 @@
 use std::borrow::Cow;
 
 use memchr::memmem;
-use tracemill_engine::ThreadCache;
 use tracemill_engine::input::Bytes;
+use tracemill_engine::sort::{RunWriter, Sorter};
+use tracemill_engine::{Result, ThreadCache};
 use tracemill_model::{
-    Arg, Cpu, Event, EventKind, Fingerprint, Log, Loss, Losses, Nanos, Offset, Phase, Pid, Record,
-    Scheduled, Sink, Switch, Thread, ThreadState, Tid, Value, Wakeup,
+    Cpu, Fingerprint, Loss, Losses, Nanos, Pid, Record, Scheduled, Sink, Switch, Thread,
+    ThreadState, Tid, Wakeup,
 };
 
 use super::dialect::Dialect;
 use super::findings::{Findings, Owner};
+use super::markers;
 use crate::json::{Parser, SECONDS, unescape};
-use crate::textual_id;
 
 /// Linux can write two lines for one wakeup, of which only one may count.
 #[derive(Clone, Copy, PartialEq)]
@@ -99,13 +100,17 @@ impl<'a> Line<'a> {
 }
 
 /// One worker's reader.
-#[derive(Default)]
-pub(super) struct Ftrace {
+pub(super) struct Ftrace<'s, 'a> {
+    pub(super) markers: RunWriter<'s, 'a>,
     /// The name that each thread had last.
     names: ThreadCache<Fingerprint>,
 }
 
-impl Ftrace {
+impl<'s, 'a> Ftrace<'s, 'a> {
+    pub(super) fn new(markers: &'s Sorter<'a>) -> Self {
+        Self { markers: markers.writer(2 << 20), names: ThreadCache::default() }
+    }
+
     /// Reads whole lines from the inside of the JSON string.
     pub(super) fn read(
         &mut self,
@@ -114,7 +119,7 @@ impl Ftrace {
         findings: &mut Findings,
         sink: &mut dyn Sink,
         losses: &mut Losses,
-    ) {
+    ) -> Result<()> {
         let text = simdutf8::basic::from_utf8(run)
             .map_or_else(|_| String::from_utf8_lossy(run), Cow::from);
         losses.add_many(Loss::InvalidUtf8, matches!(text, Cow::Owned(_)).into(), run.start());
@@ -137,28 +142,35 @@ impl Ftrace {
             if std::mem::replace(known, name) != name && tid != Tid(0) && line.task != "<...>" {
                 findings.offer_name(Owner::Thread(tid, pid), line.task);
             }
-            let outcome = dialect.time(line.time).and_then(|time| match (line.event, wakeups) {
-                ("sched_switch", _) => switch(&line, time, dialect)
-                    .map(|record| sink.record(at, record))
-                    .ok_or(Loss::MalformedRecord),
-                ("sched_waking", Some(WakeupLine::Waking))
-                | ("sched_wakeup", Some(WakeupLine::Wakeup)) => wakeup(&line, time, dialect)
-                    .map(|record| sink.record(at, record))
-                    .ok_or(Loss::MalformedRecord),
-                ("sched_waking" | "sched_wakeup", _) => Ok(()),
-                ("tracing_mark_write", _) if line.body.starts_with("trace_event_clock_sync") => {
-                    Ok(())
+            let record = match (dialect.time(line.time), line.event, wakeups) {
+                (Err(loss), ..) => Err(loss),
+                (Ok(time), "sched_switch", _) => {
+                    switch(&line, time, dialect).ok_or(Loss::MalformedRecord)
                 }
-                ("tracing_mark_write", _) => {
-                    marker(line.body, time, (pid, tid), at, sink);
-                    Ok(())
+                (Ok(time), "sched_waking", Some(WakeupLine::Waking))
+                | (Ok(time), "sched_wakeup", Some(WakeupLine::Wakeup)) => {
+                    wakeup(&line, time, dialect).ok_or(Loss::MalformedRecord)
+                }
+                (_, "sched_waking" | "sched_wakeup", _) => continue,
+                (Ok(time), "tracing_mark_write", _) => {
+                    if !line.body.starts_with("trace_event_clock_sync") {
+                        markers::set_aside(
+                            line.body,
+                            (at, time, pid, tid),
+                            findings,
+                            &mut self.markers,
+                        )?;
+                    }
+                    continue;
                 }
                 _ => Err(Loss::UnknownRecord),
-            });
-            if let Err(loss) = outcome {
-                losses.add(loss, at);
+            };
+            match record {
+                Ok(record) => sink.record(at, record),
+                Err(loss) => losses.add(loss, at),
             }
         }
+        Ok(())
     }
 }
 
@@ -214,37 +226,4 @@ fn wakeup(line: &Line<'_>, time: Nanos, dialect: &Dialect) -> Option<Record<'sta
     let cpu = cpu.and_then(|cpu| cpu.parse().ok()).map_or(line.cpu, Cpu);
     let waker = (line.tid != 0).then(|| Tid(dialect.true_id(line.tid)));
     Some(Record::Wakeup(Wakeup { time, cpu, woken: scheduled(tid, priority, dialect)?, waker }))
-}
-
-/// `B|PID|NAME`, `E`, `C|PID|NAME|VALUE`, `S|PID|NAME|ID` or `F|PID|NAME|ID`. Other text is a log.
-fn marker(
-    body: &str,
-    time: Nanos,
-    (pid, tid): (Option<Pid>, Tid),
-    at: Offset,
-    sink: &mut dyn Sink,
-) {
-    let mut parts = body.splitn(3, '|');
-    let (phase, _, rest) = (parts.next(), parts.next(), parts.next().unwrap_or_default());
-    // An end need not repeat its begin's pid, so that one cannot be used.
-    let thread = Thread { pid: pid.unwrap_or_default(), tid };
-    let (name, last) = rest.rsplit_once('|').unwrap_or((rest, ""));
-    let value =
-        [Arg { name: "value".into(), value: Value::Float(last.parse().unwrap_or(f64::NAN)) }];
-    let (kind, name, args) = match phase {
-        Some("B") => (EventKind::Begin, rest, &[][..]),
-        Some("E") => (EventKind::End, "", &[][..]),
-        Some("C") => (EventKind::Counter(0), name, &value[..]),
-        Some("S") => {
-            (EventKind::Async(Phase::Begin, textual_id::number(last.as_bytes())), name, &[][..])
-        }
-        Some("F") => {
-            (EventKind::Async(Phase::End, textual_id::number(last.as_bytes())), name, &[][..])
-        }
-        _ => return sink.record(at, Record::Log(Log { time, thread, message: body.into() })),
-    };
-    sink.record(
-        at,
-        Record::Event(Event { kind, time, thread, category: "".into(), name: name.into(), args }),
-    );
 }

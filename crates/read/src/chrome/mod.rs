@@ -7,10 +7,12 @@ mod fields;
 mod findings;
 mod ftrace;
 mod fuchsia_rows;
+mod markers;
 mod samples;
 mod tokenizer;
 
 use tracemill_engine::input::Input;
+use tracemill_engine::sort::Sorter;
 use tracemill_engine::{Context, Epilogue, Feed, Result};
 
 use crate::json::{Parser, document};
@@ -28,7 +30,7 @@ pub(crate) fn recognises(head: &[u8]) -> bool {
     }
     document::has_key(head, |key, value| match key {
         b"traceEvents" | b"systemTraceEvents" | b"stackFrames" | b"displayTimeUnit" => true,
-        b"samples" => value == *b"[{",
+        b"samples" => value == *b"[{" && memchr::memmem::find(head, br#""sf""#).is_some(),
         // Rows with no array around them.
         b"ph" => value[0] == b'"',
         _ => false,
@@ -46,13 +48,16 @@ fn read_dialect(
     feed: &mut impl Feed,
 ) -> Result<Epilogue> {
     let (spill, findings) = (Profiles::spill(context), Default::default());
-    let mut profiles = Profiles::new(&spill);
-    let mut tokenizer = Tokenizer::start(input, dialect, &profiles, &findings)?;
+    let (mut profiles, markers) = (Profiles::new(&spill), Sorter::new(&spill));
+    let mut tokenizer = Tokenizer::start(input, dialect, &profiles, &markers, &findings)?;
     feed.read(input, &mut tokenizer)?;
     let metadata = tokenizer.finish(context, input)?;
 
     let findings = findings.into_inner();
     feed.batch(Box::new(|sink, _| findings.give_names(sink)))?;
+    let markers = markers.finish(context.resources.memory / 32)?;
+    let mut merge = markers.merge()?;
+    feed.batches(&mut || markers::next_batch(&mut merge, &findings))?;
     samples::place(&mut profiles, &findings);
     let epilogue = profiles.replay(context, input, feed)?;
     Ok(Epilogue { metadata, priorities: findings.priorities, ..epilogue })

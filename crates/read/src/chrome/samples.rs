@@ -8,7 +8,7 @@ use super::dialect::Dialect;
 use super::fields::Id;
 use super::findings::Findings;
 use crate::json::{Fault, Parsed, Parser};
-use crate::v8::{Collector, Column, NodeList, Place, ProfileKey, Profiles};
+use crate::v8::{Collector, Column, Declaration, NodeList, Place, ProfileKey, Profiles};
 
 /// For a sample that does not give its process.
 const NO_PID: Pid = Pid(u64::MAX);
@@ -84,17 +84,14 @@ impl ProfileData {
         declares: bool,
     ) -> Result<()> {
         collector.profiles.update(key, place, |profile| {
-            let is_first = match profile.declared {
-                Some(known) => declares && place < known,
-                // A ring buffer may have lost that event, and then the first chunk must do.
-                None => declares || profile.first == Some(place),
-            };
-            if is_first {
-                (profile.thread, profile.start, profile.unit) =
-                    (thread, self.start.or(Some(place.0)), self.unit);
-                profile.declared = declares.then_some(place);
+            let declaration: Declaration = (thread, self.start.or(Some(place.0)), self.unit);
+            if declares {
+                profile.declarations.insert(place, declaration);
+            } else if profile.first == Some(place) {
+                // A ring buffer may have lost the declaration, and then the first chunk must do.
+                (profile.thread, profile.start, profile.unit) = declaration;
             }
-            profile.end = profile.end.max(self.end);
+            profile.ends.extend(self.end.map(|end| (place, end)));
         });
         collector.add_nodes(key, place, self.nodes);
         collector.add_lines(key, place, &self.ids, &self.lines);

@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tracemill_engine::input::{Bytes, Input};
+use tracemill_engine::sort::Sorter;
 use tracemill_engine::{Context, Reader, Result};
 use tracemill_model::{Loss, Losses, Nanos};
 
 use super::decoder::ChromeDecoder;
 use super::dialect::Dialect;
 use super::findings::Findings;
-use super::ftrace::WakeupLine;
+use super::ftrace::{Ftrace, WakeupLine};
 use crate::json::Parser;
 use crate::json::document::{self, Halt, Walked};
 use crate::json::rows::Rows;
@@ -44,11 +45,16 @@ impl Section {
             b"stackFrames",
             b"displayTimeUnit",
             b"otherData",
-            b"wideIds",
+            b"standIns",
             b"lastBranch",
         ];
         let marker: &[u8] = if self == Self::Samples { b"sf" } else { b"ph" };
-        Rows { marker, followers: FOLLOWERS, may_stay_open: self == Self::Events(true) }
+        Rows {
+            marker,
+            followers: FOLLOWERS,
+            likely_followers: &[b"samples", b"metadata"],
+            may_stay_open: self == Self::Events(true),
+        }
     }
 }
 
@@ -71,6 +77,7 @@ enum State {
 
 pub(super) struct Tokenizer<'s, 'a> {
     profiles: &'s Profiles<'a>,
+    markers: &'s Sorter<'a>,
     findings: &'s Mutex<Findings>,
     state: State,
     dialect: Dialect,
@@ -85,6 +92,7 @@ impl<'s, 'a> Tokenizer<'s, 'a> {
         input: &mut Input,
         dialect: Dialect,
         profiles: &'s Profiles<'a>,
+        markers: &'s Sorter<'a>,
         findings: &'s Mutex<Findings>,
     ) -> Result<Self> {
         document::peek(input)?;
@@ -99,6 +107,7 @@ impl<'s, 'a> Tokenizer<'s, 'a> {
         let state = if has_rows { State::Inside(Section::Events(true)) } else { State::Keys };
         Ok(Self {
             profiles,
+            markers,
             findings,
             state,
             dialect,
@@ -133,13 +142,22 @@ impl<'s, 'a> Tokenizer<'s, 'a> {
             ("stackFrames", Some(b'{')) => State::Inside(Section::StackFrames),
             ("systemTraceEvents", Some(b'"')) => State::Inside(Section::Ftrace(None)),
             ("systemTraceEvents", Some(b'{')) => State::SystemKeys,
-            ("otherData" | "metadata" | "wideIds", Some(b'{')) => {
-                scalars(input, losses, |name, value| {
-                    self.learn(&key, name, value).map(|loss| (loss, at))
-                })?;
+            ("otherData" | "metadata" | "standIns", Some(b'{')) => {
+                scalars(input, losses, |name, value| self.learn(&key, name, value))?;
                 return Ok(State::Keys);
             }
-            (_, Some(b'{' | b'[')) => {
+            ("displayTimeUnit", _) => return document::skip(input, losses).map(|()| State::Keys),
+            (_, Some(..b'[' | b'a'..=b'z'))
+                if Parser::new(input.peek(LONGEST_METADATA)?).skip().is_ok() =>
+            {
+                let value =
+                    document::parse(input, losses, |parser| parser.text().map(String::from))?;
+                self.learn("metadata", key, value)
+                    .into_iter()
+                    .for_each(|loss| losses.add(loss, at));
+                return Ok(State::Keys);
+            }
+            _ => {
                 document::skip(input, losses)?;
                 let is_empty = input.position() <= at.plus("{}".len());
                 match losses.count(Loss::SectionDropped) {
@@ -153,7 +171,6 @@ impl<'s, 'a> Tokenizer<'s, 'a> {
                 }
                 return Ok(State::Keys);
             }
-            _ => return document::skip(input, losses).map(|()| State::Keys),
         };
         input.take(1)?;
         self.has_rows = true;
@@ -161,10 +178,10 @@ impl<'s, 'a> Tokenizer<'s, 'a> {
         Ok(state)
     }
 
-    /// Takes an entry of one of the objects about the trace. Returns whether it came too late to be used.
+    /// Takes an entry of one of the objects about the trace. Returns why it is of no use, if it is not.
     fn learn(&mut self, object: &str, key: String, value: String) -> Option<Loss> {
         let is_late = match (object, &*key) {
-            ("wideIds", _) => {
+            ("standIns", _) => {
                 let pair = key.parse().ok().zip(value.parse().ok());
                 Arc::make_mut(&mut self.dialect.wide_ids).extend(pair as Option<(u64, u64)>);
                 self.has_ftrace
@@ -177,12 +194,13 @@ impl<'s, 'a> Tokenizer<'s, 'a> {
                 self.dialect.origin = Nanos(if self.has_rows { 0 } else { origin });
                 self.has_rows
             }
+            _ if self.metadata.len() == MOST_METADATA
+                || key.len() + value.len() > LONGEST_METADATA =>
+            {
+                return Some(Loss::MetadataDropped);
+            }
             _ => {
-                if self.metadata.len() < MOST_METADATA
-                    && key.len() + value.len() <= LONGEST_METADATA
-                {
-                    self.metadata.insert(key, value);
-                }
+                self.metadata.insert(key, value);
                 false
             }
         };
@@ -230,19 +248,20 @@ impl<'s, 'a> Tokenizer<'s, 'a> {
 fn scalars(
     input: &mut Input,
     losses: &mut Losses,
-    mut take: impl FnMut(String, String) -> Option<(Loss, tracemill_model::Offset)>,
+    mut take: impl FnMut(String, String) -> Option<Loss>,
 ) -> Walked<()> {
     input.take(1)?;
     loop {
         let (run, more) = document::next_run(input, b'{')?;
         let mut parser = Parser::new(&run);
         let outcome = parser.run(|parser| {
-            let key = parser.text()?.into_owned();
+            let (at, key) = (run.start().plus(parser.at), parser.text()?.into_owned());
             parser.expect(b':')?;
             if matches!(parser.peek()?, b'{' | b'[') {
+                losses.add(Loss::MetadataDropped, at);
                 return parser.skip();
             }
-            if let Some((loss, at)) = take(key, parser.text()?.into_owned()) {
+            if let Some(loss) = take(key, parser.text()?.into_owned()) {
                 losses.add(loss, at);
             }
             Ok(())
@@ -263,7 +282,7 @@ impl<'s, 'a> Reader for Tokenizer<'s, 'a> {
     type Decoder = ChromeDecoder<'s, 'a>;
 
     fn decoder(&self) -> Self::Decoder {
-        ChromeDecoder::new(self.profiles.collector(), self.findings)
+        ChromeDecoder::new(self.profiles.collector(), Ftrace::new(self.markers), self.findings)
     }
 
     fn next_chunk(&mut self, input: &mut Input, losses: &mut Losses) -> Result<Option<Chunk>> {

@@ -15,10 +15,15 @@ const KEY: ProfileKey = ProfileKey::Whole(Offset(0));
 pub(crate) fn recognises(head: &[u8]) -> bool {
     document::has_key(head, |key, value| match key {
         b"nodes" => matches!(value, [b'[', b'{' | b']']),
-        b"head" => value[0] == b'{',
+        b"head" => value[0] == b'{' && !is_heap_profile(head),
         b"samples" | b"timeDeltas" | b"timestamps" => matches!(value, [b'[', b'0'..=b'9' | b'-']),
         _ => false,
     })
+}
+
+/// V8's profile of allocations has a `head` too.
+pub(crate) fn is_heap_profile(head: &[u8]) -> bool {
+    memchr::memmem::find(head, br#""selfSize""#).is_some()
 }
 
 pub(crate) fn read(context: &Context, input: &mut Input, feed: &mut impl Feed) -> Result<Epilogue> {

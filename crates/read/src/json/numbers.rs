@@ -2,7 +2,7 @@
 
 use tracemill_model::Nanos;
 
-use super::{Fault, Parsed, Parser};
+use super::{Fault, Parsed, Parser, structure};
 
 /// The decimal places from microseconds to nanoseconds.
 pub(crate) const MICROS: i32 = 3;
@@ -83,9 +83,23 @@ impl Parser<'_> {
     #[inline(always)]
     pub(crate) fn plain_items(&mut self, scale: i64, values: &mut Vec<i64>) {
         let mut at = self.at;
-        while let Some((value, end, b',')) = self.digits_at(at) {
-            values.push(value as i64 * scale);
-            at = end + 1;
+        // With the commas known, no number has to wait for the one before.
+        while let Some(bytes) = self.bytes[at..].first_chunk::<72>() {
+            let (mut commas, mut start) =
+                (structure::places(&structure::load(&bytes.as_chunks().0[0]), b','), 0);
+            while commas != 0 {
+                let comma = commas.trailing_zeros() as usize;
+                let (value, len) = leading_digits(bytes[start % 64..].as_chunks().0[0]);
+                if len == 0 || start + len != comma {
+                    break;
+                }
+                values.push(value as i64 * scale);
+                (start, commas) = (comma + 1, commas & (commas - 1));
+            }
+            at += start;
+            if commas != 0 || start == 0 {
+                break;
+            }
         }
         self.at = at;
     }

@@ -22,6 +22,8 @@ pub(crate) struct Rows {
     pub(crate) marker: &'static [u8],
     /// Keys that may follow the array, and do not occur inside rows.
     pub(crate) followers: &'static [&'static [u8]],
+    /// Keys that may follow it, and may occur inside rows too.
+    pub(crate) likely_followers: &'static [&'static [u8]],
     /// Whether the file may end after any row.
     pub(crate) may_stay_open: bool,
 }
@@ -55,7 +57,7 @@ impl Rows {
             while parser.eat(b',') {}
             at = parser.at;
             let outcome = match parser.peek() {
-                Ok(b']') => {
+                Ok(b']') if !self.follows_stray_bracket(&window[at + 1..]) => {
                     let run = input.take(at)?;
                     input.take(1)?;
                     return Ok((run, Ok(false)));
@@ -71,6 +73,8 @@ impl Rows {
             };
             match outcome {
                 Ok(()) => at = parser.at,
+                // A row that is cut inside an array would take all later rows for its items.
+                Err(Fault::Short) if let Some(next) = self.find_row(window, at + 1) => at = next,
                 Err(Fault::Short) if !ends && size < LARGEST_VALUE => {
                     size = (4 * size).min(LARGEST_VALUE)
                 }
@@ -87,29 +91,48 @@ impl Rows {
         }
     }
 
+    fn follows_stray_bracket(self, bytes: &[u8]) -> bool {
+        let bytes = bytes.trim_ascii_start();
+        self.starts_row(bytes.strip_prefix(b",").unwrap_or(bytes)) == Ok(true)
+    }
+
+    /// The first place from `from` on where a sound row starts.
+    fn find_row(self, bytes: &[u8], from: usize) -> Option<usize> {
+        memchr::memchr_iter(b'{', &bytes[from..]).map(|at| from + at).find(|&at| {
+            let is_argument = matches!(bytes[..at].trim_ascii_end().last(), Some(b':' | b'['))
+                && bytes[at - 1] != b'\n';
+            !is_argument && self.starts_row(&bytes[at..]) == Ok(true)
+        })
+    }
+
     /// The first place from `from` on where a row starts or the array ends.
     fn resume(self, bytes: &[u8], from: usize, ends_file: bool) -> Option<usize> {
-        let mut candidates = memchr::memchr2_iter(b'{', b']', &bytes[from..]).map(|at| from + at);
-        candidates.find(|&at| {
-            let mut parser = Parser::new(&bytes[at..]);
-            if parser.eat(b']') {
-                return if parser.eat(b',') {
-                    parser.key().is_ok_and(|key| self.followers.contains(&key))
-                } else {
-                    (parser.eat(b'}') || self.may_stay_open) && ends_file && parser.peek().is_err()
-                };
+        let row = self.find_row(bytes, from);
+        let places = |byte| {
+            memchr::memchr_iter(byte, &bytes[from..row.unwrap_or(bytes.len())]).map(|at| from + at)
+        };
+        let end = places(b']').find(|&at| {
+            let mut parser = Parser::new(&bytes[at + 1..]);
+            if !parser.eat(b',') {
+                return (parser.eat(b'}') || self.may_stay_open)
+                    && ends_file
+                    && parser.peek().is_err();
             }
-            let before = bytes[..at].trim_ascii_end();
-            let starts_line = bytes[..at].ends_with(b"\n");
-            match self.starts_row(&bytes[at..]) {
-                // Otherwise it is part of some row's arguments.
-                Ok(is_row) => {
-                    is_row && (starts_line || !matches!(before.last(), Some(b':' | b'[')))
-                }
-                // A large row may reach past these bytes.
-                Err(_) => before.ends_with(b"},"),
-            }
-        })
+            let is_last = row.is_none() && bytes[..at].trim_ascii_end().ends_with(b"}");
+            let holds_numbers =
+                |parser: &mut Parser<'_>| parser.eat(b'[') && parser.small_integer().is_some();
+            parser.key().is_ok_and(|key| {
+                self.followers.contains(&key)
+                    || is_last
+                        && self.likely_followers.contains(&key)
+                        && !holds_numbers(&mut parser)
+            })
+        });
+        // A large row may reach past these bytes.
+        let is_large = |&at: &usize| {
+            bytes[..at].trim_ascii_end().ends_with(b"},") && self.starts_row(&bytes[at..]).is_err()
+        };
+        end.or(row).or_else(|| places(b'{').find(is_large))
     }
 
     /// Whether `bytes` starts with a sound row. It fails if they end too soon to tell.
@@ -142,7 +165,7 @@ impl Rows {
                 (parser.at, parser.repaired, parser.invalid_utf8) = (start, false, false);
                 // Sound JSON of the wrong content ends where it seems to.
                 if parser.skip().is_err() || !matches!(parser.peek(), Ok(b',') | Err(_)) {
-                    let rows = Self { followers: &[], ..self };
+                    let rows = Self { followers: &[], likely_followers: &[], ..self };
                     parser.at = rows.resume(run, start + 1, false).unwrap_or(run.len());
                 }
             }

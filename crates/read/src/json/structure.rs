@@ -23,9 +23,14 @@ pub(super) struct Structure {
     escaped: u64,
 }
 
+#[inline(always)]
+pub(super) fn load(block: &[u8; 64]) -> [u8x16; 4] {
+    std::array::from_fn(|index| u8x16::from_array(block.as_chunks().0[index]))
+}
+
 /// A bit for each place where `block` has `byte`.
 #[inline(always)]
-fn places(block: &[u8x16; 4], byte: u8) -> u64 {
+pub(super) fn places(block: &[u8x16; 4], byte: u8) -> u64 {
     let quarter = |index: usize| u64::from(block[index].simd_eq(u8x16::splat(byte)).to_bitmask());
     quarter(0) | quarter(1) << 16 | quarter(2) << 32 | quarter(3) << 48
 }
@@ -52,7 +57,7 @@ impl Structure {
 
     #[inline(always)]
     fn step(&mut self, block: &[u8; 64], start: usize, from: usize) -> Option<Cut> {
-        let block = &std::array::from_fn(|index| u8x16::from_array(block.as_chunks().0[index]));
+        let block = &load(block);
         let outside = !self.strings(block);
         let [opens, closes, other_opens, other_closes] =
             [self.open, self.open + 2, self.open ^ 0x20, (self.open + 2) ^ 0x20]

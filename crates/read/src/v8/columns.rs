@@ -49,22 +49,36 @@ impl Column {
 pub(super) fn store(
     sorter: &mut RunWriter<'_, '_>,
     (lane, Place(time, at)): (Lane, Place),
-    values: &[i64],
+    (column, values): (Column, &[i64]),
     payload: &mut Buffer,
 ) -> Result<()> {
     for (index, values) in values.chunks(VALUES_A_ROW).enumerate() {
         // Times are mostly whole microseconds, which take half the room.
-        let scale = if values.iter().all(|value| value % 1000 == 0) { 1000 } else { 1 };
+        let (mut cells, mut rests) = ([0; VALUES_A_ROW], u64::from(column != Column::Times));
+        if column == Column::Times {
+            for (cell, value) in cells.iter_mut().zip(values) {
+                (*cell, rests) = (pack::from_signed(value / 1000), rests | (value % 1000) as u64);
+            }
+        }
+        let scale = if rests == 0 { 1000 } else { 1 };
         payload.truncate(0);
         if scale == 1 {
             pack::put_cells(payload, values.iter().map(|&value| pack::from_signed(value)));
         } else {
-            pack::put_cells(payload, values.iter().map(|&value| pack::from_signed(value / 1000)));
+            pack::put_cells(payload, cells[..values.len()].iter().copied());
         }
         let key = [time.0 as u64 ^ 1 << 63, at.0, index as u64];
         sorter.push(lane, Row { key, values: [scale, 0], payload })?;
     }
     Ok(())
+}
+
+/// The place and number of the values in a row.
+pub(super) fn extent(row: Row<'_>) -> (Place, u64) {
+    (
+        Place(Nanos((row.key[0] ^ 1 << 63) as i64), Offset(row.key[1])),
+        pack::take_cells(row.payload).len() as u64,
+    )
 }
 
 /// One column of all profiles, one after the other.

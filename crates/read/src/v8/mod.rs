@@ -9,8 +9,9 @@ mod frames;
 mod link;
 mod nodes;
 mod profiles;
+mod recordings;
 mod replay;
 
 pub(crate) use columns::{Column, Place};
 pub(crate) use nodes::{NODE_ROWS, NodeList};
-pub(crate) use profiles::{Collector, ProfileKey, Profiles};
+pub(crate) use profiles::{Collector, Declaration, ProfileKey, Profiles};

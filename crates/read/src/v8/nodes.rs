@@ -9,6 +9,7 @@ use crate::textual_id;
 pub(crate) const NODE_ROWS: Rows = Rows {
     marker: b"callFrame",
     followers: &[b"startTime", b"endTime", b"samples", b"timeDeltas"],
+    likely_followers: &[],
     may_stay_open: false,
 };
 

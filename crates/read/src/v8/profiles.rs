@@ -42,6 +42,9 @@ impl ProfileKey {
     }
 }
 
+/// A profile's thread, start and unit.
+pub(crate) type Declaration = (Thread, Option<Nanos>, Option<Unit>);
+
 /// All of a profile but its columns.
 #[derive(Default)]
 pub(crate) struct Profile {
@@ -56,8 +59,10 @@ pub(crate) struct Profile {
     pub(crate) unit: Option<Unit>,
     /// Where it first shows.
     pub(crate) first: Option<Place>,
-    /// Where the event stands that gave its thread and start.
-    pub(crate) declared: Option<Place>,
+    /// The events that start it. Each after the first starts another recording with the same id.
+    pub(crate) declarations: BTreeMap<Place, Declaration>,
+    /// The ends that its events give.
+    pub(crate) ends: BTreeMap<Place, Nanos>,
     pub(super) nodes: BTreeMap<Place, NodeList>,
     /// The length of each column.
     pub(super) lengths: [u64; Column::COUNT],
@@ -155,7 +160,7 @@ impl Collector<'_, '_> {
         columns::store(
             &mut self.writers[column as usize],
             (key.lane(), place),
-            values,
+            (column, values),
             &mut self.payload,
         )
     }

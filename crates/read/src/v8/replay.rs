@@ -11,6 +11,7 @@ use super::columns::{Column, Values};
 use super::link::{Linked, Linker};
 use super::nodes::NodeId;
 use super::profiles::{Profile, ProfileKey, Profiles};
+use super::recordings;
 
 const BATCH: u64 = 16 << 10;
 /// A few bytes can claim any number of hits, and each becomes a sample.
@@ -34,11 +35,14 @@ impl Profiles<'_> {
         run: &mut RunBatches<'_>,
     ) -> Result<Epilogue> {
         let (mut linker, mut losses) = (Linker::new(self.functions.into_list()), Losses::default());
-        let mut profiles = self.profiles.into_inner();
+        let runs =
+            self.sorters.into_iter().map(|sorter| sorter.finish(context.resources.memory / 32));
+        let runs = runs.collect::<Result<Vec<_>>>()?;
+        let mut profiles = recordings::separate(self.profiles.into_inner(), &runs, &mut losses)?;
         let mut link = |profile: &mut Profile| Arc::new(linker.link(profile, &mut losses));
-        let shared = profiles.values_mut().find(|(key, _)| *key == ProfileKey::StackFrames);
+        let shared = profiles.iter_mut().find(|(key, _)| *key == ProfileKey::StackFrames);
         let shared = shared.map(|(_, profile)| link(profile)).unwrap_or_default();
-        let mut waiting = VecDeque::from_iter(profiles.into_values().map(|(key, mut profile)| {
+        let mut waiting = VecDeque::from_iter(profiles.into_iter().map(|(key, mut profile)| {
             let nodes = if matches!(key, ProfileKey::SamplesOf(_)) {
                 shared.clone()
             } else {
@@ -46,21 +50,20 @@ impl Profiles<'_> {
             };
             Replay::new(profile, nodes)
         }));
-        if let Some(replay) =
-            waiting.iter().find(|replay| replay.is_from_hits() && replay.samples > MOST_HITS)
-        {
+        let mut hits = 0;
+        let too_many = waiting.iter().filter(|replay| replay.is_from_hits()).find(|replay| {
+            hits += replay.samples;
+            hits > MOST_HITS
+        });
+        if let Some(replay) = too_many {
             return Err(input.unusable(format!(
-                "the profile at byte {} lists no samples, and its hit counts add up to over {MOST_HITS}; record it again with samples",
+                "the profile at byte {} lists no samples, and hit counts add up to over {MOST_HITS}; record it again with samples",
                 replay.first
             )));
         }
         let mut epilogue = conclude(waiting.make_contiguous(), &mut losses);
         epilogue.listing = linker.finish();
         context.report(&losses);
-
-        let runs =
-            self.sorters.into_iter().map(|sorter| sorter.finish(context.resources.memory / 32));
-        let runs = runs.collect::<Result<Vec<_>>>()?;
         let mut columns =
             runs.iter().map(|runs| runs.merge().map(Values::new)).collect::<Result<Vec<_>>>()?;
         // Positions break ties in time, so they must not repeat. Only the first is a true one.

@@ -59,6 +59,11 @@ fn every_form_of_the_document_gives_the_same() {
         folded(format!("{ONE_SLICE}\n{}", slice("a", 5, 1)).as_bytes()),
         [("a".into(), 3000)]
     );
+    let late = format!(
+        r#"{{"metadata":{{"maps":"{}"}},"traceEvents":[{ONE_SLICE}]}}"#,
+        "x".repeat(1 << 20)
+    );
+    assert_eq!(folded(late.as_bytes()), [("a".into(), 2000)]);
     for empty in ["[]", "[", r#"{"traceEvents":[]}"#] {
         assert_eq!(info(empty.as_bytes())["format"], "chrome");
     }
@@ -66,7 +71,10 @@ fn every_form_of_the_document_gives_the_same() {
 
 #[test]
 fn json_of_another_kind_is_refused() {
-    convert(br#"{"name":"package"}"#, "firefox").exits(1).says("--from");
+    convert(br#"{"name":"package"}"#, "firefox").exits(1).says("none of the keys");
+    convert(br#"{"head":{"selfSize":0},"samples":[{"size":1}]}"#, "firefox")
+        .exits(1)
+        .says("heap profile");
     convert(br#"{"displayTimeUnit":"ms"}"#, "firefox").exits(1).says("no `traceEvents`");
     convert(b"\xff\xfe[\0]\0", "firefox").exits(1).says("UTF-16");
     convert(format!("[{ONE_SLICE}][{ONE_SLICE}]").as_bytes(), "firefox")
@@ -128,6 +136,51 @@ fn flows_of_one_id_and_two_names_stay_apart() {
     rows.sort_by_key(|row| row["ts"].to_string());
     let ids = column(&rows, "id");
     assert!(ids[0] == ids[2] && ids[1] == ids[3] && ids[0] != ids[1], "{ids:?}");
+}
+
+#[test]
+fn an_id_says_whether_it_holds_across_processes() {
+    let of = |phase, pid, time, id| event(phase, "n", time, json!({"pid": pid, "id2": id}));
+    let spans =
+        markers(&array([of("b", 1, 0, json!({"global": 5})), of("e", 2, 3, json!({"global": 5}))]));
+    assert_eq!(Vec::from_iter(spans.iter().map(|span| (span.start, span.end))), [(0, Some(3000))]);
+    let flows = convert(
+        &array([of("s", 1, 0, json!({"local": 5})), of("f", 2, 3, json!({"local": 5}))]),
+        "chrome",
+    )
+    .exits(0)
+    .events();
+    assert_ne!(flows[0]["id"], flows[1]["id"]);
+    // Without it, the flow leads to the next slice.
+    assert_eq!(column(&flows, "bp"), [Value::Null, Value::Null]);
+}
+
+#[test]
+fn a_textual_counter_id_and_plain_metadata_are_kept() {
+    let counter = event("C", "mem", 1, json!({"id": "gpu0", "args": {"used": 1}}));
+    let trace = json!({"traceEvents": [counter], "traceName": "run", "base": 17, "metadata": {"notes": []}}).to_string();
+    assert_eq!(
+        convert(trace.as_bytes(), "chrome").exits(0).says("metadata_dropped").names(),
+        ["mem [gpu0]"]
+    );
+    assert_eq!(info(trace.as_bytes())["metadata"], json!({"traceName": "run", "base": "17"}));
+}
+
+#[test]
+fn markers_find_their_process_without_a_column_for_it() {
+    let lines = [
+        "a-7 [0] 1.0: tracing_mark_write: B|5|work",
+        "a-7 [0] 1.1: tracing_mark_write: C|6|queue|3",
+        "a-7 (-----) [0] 1.2: tracing_mark_write: E",
+    ];
+    let profile =
+        Profile::of(json!({"systemTraceEvents": lines.join("\n")}).to_string().as_bytes());
+    let thread = profile.thread("a");
+    assert_eq!((&thread["pid"], profile.markers(thread)[0].end), (&json!("5"), Some(200_000_000)));
+    assert_eq!(
+        Vec::from_iter(profile.counters().into_keys()),
+        [("6".into(), "queue value".into())]
+    );
 }
 
 #[test]

@@ -189,6 +189,21 @@ fn a_cycle_is_cut_and_reported() {
 fn absurd_hit_counts_are_refused() {
     let trace = json!({"nodes": [node(1, "a", json!({"hitCount": 4_000_000_000u32}))]});
     top(trace.to_string().as_bytes(), "").exits(1).says("hit counts");
+    let data =
+        json!({"data": {"cpuProfile": {"nodes": [node(1, "a", json!({"hitCount": 99_000_000}))]}}});
+    let trace = json!(vec![json!({"ph": "P", "name": "CpuProfile", "ts": 1, "args": data}); 100]);
+    top(trace.to_string().as_bytes(), "").exits(1).says("hit counts");
+}
+
+#[test]
+fn a_second_recording_with_the_same_id_is_a_profile_of_its_own() {
+    let recording = |tid, time: u64, name| {
+        let event = |name, data: Value| json!({"ph": "P", "name": name, "id": 1, "pid": 1, "tid": tid, "ts": time, "args": {"data": data}});
+        let chunk = json!({"cpuProfile": {"nodes": [node(1, name, json!({}))], "samples": [1]}, "timeDeltas": [1], "endTime": time + 3});
+        [event("Profile", json!({"startTime": time})), event("ProfileChunk", chunk)]
+    };
+    let trace = json!([recording(3, 100, "b"), recording(2, 0, "a")].concat()).to_string();
+    assert_eq!(folded(trace.as_bytes(), 0), json!({"a": 2, "b": 2}));
 }
 
 #[test]

@@ -36,13 +36,22 @@ fn a_malformed_event_costs_only_itself_wherever_it_is() {
         r#"{"name":"a","args":{"n":[1]],"m":2},"ph":"X","ts":1}"#,
         r#"{"name":"a","ph":"X","ts":"soon","dur":1}"#,
         r#"{"name":"a","ph":"X","dur":1}"#,
+        r#"{"name":"a","args":{"dims":[1,2"#,
+        r#"]"#,
         "12",
         "\0\0\0",
     ];
     let per_chunk = CHUNK_BYTES / (row(1000).len() + 1);
     let count = 3 * per_chunk;
     for (fault, separator) in faults.into_iter().flat_map(|fault| [(fault, ","), (fault, ",\n")]) {
-        for place in [1, per_chunk + 20, per_chunk + 21, per_chunk + 22, count] {
+        // In the last row, the bracket that closes the events could pair with this one.
+        for place in [
+            1,
+            per_chunk + 20,
+            per_chunk + 21,
+            per_chunk + 22,
+            count - usize::from(fault == "]" || fault.ends_with("[1,2")),
+        ] {
             let mut rows = rows(count);
             rows.insert(place, fault.into());
             let offset = OPENING.len() + rows[..place].join(separator).len() + separator.len();
@@ -58,6 +67,16 @@ fn a_malformed_event_costs_only_itself_wherever_it_is() {
             assert_eq!(info.losses.iter().map(|loss| loss.count).sum::<u64>(), 1, "{case}");
         }
     }
+}
+
+#[test]
+fn a_malformed_last_event_or_frame_leaves_the_other_samples() {
+    let trace = r#"{"traceEvents":[{"name":"5" disk","ph":"i","ts":1}],"samples":[{"sf":1,"ts":1},{"sf":3,"ts":2}],
+        "stackFrames":{"1":{"name":"a"},"2":{"name":[]},"3":{"name":"c"}}}"#;
+    assert_eq!(
+        convert(trace.as_bytes(), "folded").exits(3).says("malformed_record, 2 times").text(),
+        "a 1\nc 1\n"
+    );
 }
 
 #[test]

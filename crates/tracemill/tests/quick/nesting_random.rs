@@ -183,17 +183,23 @@ fn check_chrome(steps: &[Step]) {
     let steps = steps.iter().copied().filter(|step| !matches!(step.2, Action::Loose(_)));
     let case = Case { steps: steps.collect(), stretches: vec![(0, 0)], workers: 1, memory: 0 };
     let sandbox = Sandbox::new(&encode(&case).0);
+    // Beside complete events, a slice with no length may get another parent.
+    let is_exact = !case.steps.iter().any(|step| matches!(step.2, Action::Enter));
     let chrome = Target::new(sandbox.path("out"), OutputFormat::Chrome);
     if Source::new(sandbox.path(INPUT)).convert(&chrome).unwrap().losses.count(Loss::SliceOrder)
         == 0
     {
         let [original, read_back] = [INPUT, "out"].map(|name| {
             let top = Source::new(sandbox.path(name)).top(View::Functions, usize::MAX).unwrap();
-            Vec::from_iter(
-                top.functions
-                    .into_iter()
-                    .map(|of| (of.location.name, of.self_weight, of.total, of.self_samples)),
-            )
+            Vec::from_iter(top.functions.into_iter().map(|of| {
+                (
+                    of.location.name,
+                    of.self_weight,
+                    of.total,
+                    of.self_samples,
+                    if is_exact { of.total_samples } else { 0 },
+                )
+            }))
         });
         assert_same("top of chrome", read_back, original);
     }

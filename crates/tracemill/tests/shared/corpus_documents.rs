@@ -118,3 +118,12 @@ fn the_files_that_the_original_refuses_can_be_read() {
     let forced = Sandbox::new(&without_magic).tracemill(arguments).run().exits(0);
     assert_same_document("no magic", forced.text(), &expected);
 }
+
+#[test]
+fn chrome_keeps_every_call_tree() {
+    let compared = corpus::names().into_iter().map(|name| {
+        let fxt = corpus::read(&format!("{name}.fxt"));
+        crate::support::same_top(&fxt, &crate::support::convert(&fxt, "chrome").stdout)
+    });
+    assert!(compared.sum::<u64>() > 0);
+}

@@ -11,7 +11,7 @@ use crate::support::{convert, generated};
 pub fn generated_for_viewers(shape: Shape, size: u64) -> (Vec<u8>, Truth) {
     #[derive(Deserialize)]
     struct Document {
-        #[serde(default, rename = "wideIds")]
+        #[serde(default, rename = "standIns")]
         wide_ids: BTreeMap<u64, String>,
     }
 

@@ -26,7 +26,9 @@ pub fn info(trace: &[u8]) -> Value {
 pub fn same_top(original: &[u8], converted: &[u8]) -> u64 {
     let compare = |source| {
         let [original, converted] = [original, converted].map(|trace| {
-            top(trace, &format!("--json --limit 0 --tree --stacks {source}")).exits(0).json()
+            top(trace, &format!("--json --limit 0 --tree --allow-damage --stacks {source}"))
+                .exits(0)
+                .json()
         });
         for key in ["functions", "tree"] {
             assert_same(key, list(&converted[key]), list(&original[key]));

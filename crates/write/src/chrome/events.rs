@@ -296,7 +296,7 @@ fn put_phase(room: &mut Room<'_>, event: Event<'_>, moved: Option<&Timeline<'_>>
             room.put("\"");
         }
         EventKind::Async(phase, id) | EventKind::Flow(phase, id) => {
-            room.put([b"bne"[phase as usize]]);
+            room.put([b"bnee"[phase as usize]]);
             room.put(r#"","id":"0x"#);
             room.put_hex(id);
             room.put("\"");

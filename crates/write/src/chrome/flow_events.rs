@@ -45,7 +45,7 @@ impl<'a> FlowEvent<'a> {
             pack::take_bytes(&mut rest, len.into())
         };
         let (label, thread) = (text((about >> 8) as u16), text((about >> 24) as u16));
-        let phase = [Phase::Begin, Phase::Step, Phase::End, Phase::End][about as usize & 3];
+        let phase = [Phase::Begin, Phase::Step, Phase::End, Phase::EndAtNext][about as usize & 3];
         Self { id, time, pid, phase, label, thread, args: rest }
     }
 }

@@ -131,7 +131,7 @@ impl Linker {
             id: flow.id,
             time: flow.latest,
         });
-        if event.phase == Phase::End {
+        if matches!(event.phase, Phase::End | Phase::EndAtNext) {
             self.close(index);
         }
     }
@@ -184,7 +184,7 @@ fn put_row(event: &FlowEvent<'_>, id: u64, time: u64, flow_label: &[u8], text: &
     room.put_micros(Nanos(time as i64));
     room.put(event.thread);
     room.put(r#","ph":""#);
-    room.put([b"stf"[event.phase as usize]]);
+    room.put([b"stff"[event.phase as usize]]);
     room.put_prefix(br#"","bp":"e"#, if event.phase == Phase::End { 9 } else { 0 });
     room.put(r#"","id":"0x"#);
     room.put_hex(id);

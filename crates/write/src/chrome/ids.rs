@@ -59,6 +59,6 @@ impl WideIds {
         for (stand_in, id) in pairs {
             let _ = write!(text, r#","{stand_in}":"{id}""#);
         }
-        output.write(format!(",\n\"wideIds\":{{{}}}", &text[1..]))
+        output.write(format!(",\n\"standIns\":{{{}}}", &text[1..]))
     }
 }

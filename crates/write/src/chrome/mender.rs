@@ -68,7 +68,7 @@ impl Mender<'_> {
                     released: false,
                 });
             }
-            EdgeKind::End(key) => self.end(key, edge),
+            EdgeKind::End(key) => self.end(key, edge, tied),
             EdgeKind::Flow(id) => moment.flow(id, at, tied, self.verdicts),
             EdgeKind::Instant => {
                 if let Some(parent) = tied_parent(self.stack, self.provider, time) {
@@ -107,7 +107,7 @@ impl Mender<'_> {
         }
     }
 
-    fn end(&mut self, key: Fingerprint, edge: &Edge) {
+    fn end(&mut self, key: Fingerprint, edge: &Edge, tied: bool) {
         let Some(open) = self.close(edge) else {
             self.moment.end(self.verdicts);
             return self
@@ -150,7 +150,13 @@ impl Mender<'_> {
         }
         let end = if open.key == key { end.to_vec() } else { rewrite::nameless(end) };
         let stuck = moves && begin.is_empty();
-        let end = if parent.is_some() && !stuck { rewrite::postponed(end) } else { end };
+        // While there is no complete event, it is released before any later row of its time.
+        let keeps_its_place = tied && !*self.has_complete;
+        let end = if parent.is_some() && !stuck && !keeps_its_place {
+            rewrite::postponed(end)
+        } else {
+            end
+        };
         self.verdicts.losses.add_many(Loss::SliceOrder, stuck.into(), edge.at);
         self.put(parent.filter(|_| !stuck), [&[], &[begin, open.inside, end].concat()], edge);
     }
@@ -177,7 +183,8 @@ impl Mender<'_> {
             moment.end(self.verdicts);
         }
         moment.end_point(None);
-        self.put(parent, [&[], &[row, inside].concat()], end);
+        let rows = if inside.is_empty() { row } else { rewrite::around(row, inside) };
+        self.put(parent, [&[], &rows], end);
     }
 
     /// Replaces an edge's row with new ones, which go around those inside `parent` if there is one.

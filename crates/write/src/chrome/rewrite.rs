@@ -43,6 +43,22 @@ pub(super) fn postponed(mut end: Vec<u8>) -> Vec<u8> {
     end
 }
 
+/// The rows of a slice with no length and of those inside it, which say where it ends.
+pub(super) fn around(mut point: Vec<u8>, mut inside: Vec<u8>) -> Vec<u8> {
+    const CLOSES: &[u8] = br#","Closes":"#;
+    inside.pop();
+    let digits = inside.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+    let (before, count) = inside.split_at(inside.len() - digits);
+    let (kept, count) = match before.strip_suffix(CLOSES) {
+        Some(row) => {
+            (row, count.iter().fold(0u64, |sum, digit| 10 * sum + u64::from(digit - b'0')))
+        }
+        None => (&inside[..], 0),
+    };
+    point.pop();
+    [&point, &br#","Open":true}"#[..], kept, CLOSES, format!("{}}}", count + 1).as_bytes()].concat()
+}
+
 /// A begin and an end in place of a complete event.
 pub(super) fn split(complete: &[u8], end_time: Nanos) -> [Vec<u8>; 2] {
     let [time, thread, phase] =

@@ -167,7 +167,7 @@ fn put_phase(room: &mut Room<'_>, event: Event<'_>) {
             room.put("\"");
         }
         EventKind::Async(phase, id) => {
-            room.put([b"bne"[phase as usize]]);
+            room.put([b"bnee"[phase as usize]]);
             room.put(r#"","id":"#);
             room.put_uint(id);
         }
@@ -176,6 +176,7 @@ fn put_phase(room: &mut Room<'_>, event: Event<'_>) {
                 Phase::Begin => room.put(r#"s","id":""#),
                 Phase::Step => room.put(r#"t","id":""#),
                 Phase::End => room.put(r#"f","bp":"e","id":""#),
+                Phase::EndAtNext => room.put(r#"f","id":""#),
             }
             room.put_uint(id);
             room.put("\"");
