@@ -14,6 +14,7 @@ mod devtools;
 mod firefox;
 mod firefox_viewer;
 mod jit_cases;
+mod perf_data;
 mod perfetto;
 mod perfetto_corpus;
 mod perfetto_flows;

@@ -4,6 +4,7 @@
 
 mod jslb;
 mod outcome;
+mod perf_data;
 mod profile;
 mod profile_invariants;
 mod profilo_log;
@@ -14,6 +15,7 @@ mod v8_profiles;
 mod weights;
 
 pub use outcome::{Outcome, Run};
+pub use perf_data::{IN_KERNEL, IN_USER, PERF_PID, PerfData, pair, words};
 pub use profile::{
     CONTAINERS, Marker, Profile, Sample, counter_key, list, millis_as_nanos, number, text,
 };
