@@ -22,6 +22,13 @@ pub(super) struct Site {
     pub(super) is_return: bool,
 }
 
+impl Site {
+    /// An address within what was being run. A call may be the last instruction of its function.
+    pub(super) fn instruction(self) -> u64 {
+        self.address.saturating_sub(self.is_return.into())
+    }
+}
+
 /// What was at a site.
 #[derive(Hash)]
 enum Code<'a> {
@@ -48,9 +55,7 @@ pub(super) struct Atlas<'a> {
 impl Atlas<'_> {
     fn code(&self, site: Site, moment: Moment, holds: &mut Range<Moment>) -> (Code<'_>, Flaws) {
         let Site { address, space, is_return } = site;
-        // A call may be the last instruction of its function.
-        let call = address.saturating_sub(is_return.into());
-        let unknown = Code::Unknown(address);
+        let (call, unknown) = (site.instruction(), Code::Unknown(address));
         match self.history.region(space, call, moment, holds) {
             None => (unknown, UNMAPPED),
             Some((&Region::Binary { library, bias }, _)) => {

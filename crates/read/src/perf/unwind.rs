@@ -92,10 +92,12 @@ impl<'a> Tables<'a> {
         self.rules[library.0].get_or_init(|| Rules::parse(&read()?).map(Box::new)).as_deref()
     }
 
-    /// The binaries that stacks passed through, and that were not found.
+    /// The binaries that stacks passed through, and that were not found. The vDSO is no file to ask
+    /// for, and keeps frame pointers.
     pub(super) fn missing(&self) -> impl Iterator<Item = &str> {
         let libraries = self.history.libraries.list.iter().zip(&self.rules);
-        libraries.filter(|(_, rules)| matches!(rules.get(), Some(None))).map(|(it, _)| &*it.name)
+        let missing = libraries.filter(|(_, rules)| matches!(rules.get(), Some(None)));
+        missing.map(|(library, _)| &*library.name).filter(|&name| name != "[vdso]")
     }
 }
 
@@ -163,7 +165,7 @@ impl<'a> Unwinder<'a> {
             sites.push(site);
         }
         let region = |site: Site| {
-            let call = site.address.saturating_sub(site.is_return.into());
+            let call = site.instruction();
             tables
                 .history
                 .region(space, call, moment, &mut { Moment::ALWAYS })

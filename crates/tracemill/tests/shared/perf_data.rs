@@ -87,7 +87,8 @@ fn every_thread_has_the_samples_and_names_that_perf_shows() {
             );
 
             let folded = recording.run("convert", &format!("-o - --to folded {event}"));
-            let root = |stack: &str| stack.split(';').next().unwrap().replace(char::is_whitespace, "_");
+            let root =
+                |stack: &str| stack.split(';').next().unwrap().replace(char::is_whitespace, "_");
             let names = threads.iter().flat_map(|thread| list(&thread["names"]));
             assert_eq!(
                 BTreeSet::from_iter(folded_lines(folded.text()).map(|line| root(line.0))),
