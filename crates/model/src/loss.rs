@@ -118,6 +118,12 @@ catalogue! {
         "an argument of an unknown kind was skipped; its record was kept", NEWER;
     ZeroTickRate, "zero_tick_rate", Warning,
         "a tick rate of zero was ignored, so times may be off by a factor", FAULTY_PRODUCER;
+    WrongBinary, "wrong_binary", Warning,
+        "a file of a module's name has another build id than was recorded, and was not used",
+        Some("give the build that was recorded with --symbols");
+    BrokenDebugInfo, "broken_debug_info", Warning,
+        "a module's debug information is damaged or incomplete, so lines and inlined calls are missing",
+        Some("give a whole copy with --symbols");
     PreambleSkipped, "preamble_skipped", Note, "lines of text before the trace were skipped", None;
     JsonRepaired, "json_repaired", Note,
         "an unknown escape, a raw control character or a bare word such as `inf` is not JSON, and was kept as text", None;
@@ -132,6 +138,17 @@ catalogue! {
     SwitchUnplaced, "switch_unplaced", Note,
         "a context switch does not say when or on which processor it happened, and was left out",
         Some("record with `--sample-cpu`");
+    MissingBinary, "missing_binary", Note,
+        "a module's binary was not found, so its frames are offsets",
+        Some("give it, or a folder that has it, with --symbols");
+    MissingSymbol, "missing_symbol", Note,
+        "a module has no symbol for some addresses, so their frames are offsets",
+        Some("install its debug package, or give an unstripped copy with --symbols");
+    MissingKernelSymbols, "missing_kernel_symbols", Note,
+        "the recorded kernel code is not running here, or its addresses are hidden, so its frames are offsets",
+        Some("give its vmlinux or .ko with --symbols, or convert on that machine as root");
+    UnverifiedBinary, "unverified_binary", Note,
+        "the trace has no build id for a module, so the file that named its frames could not be verified", None;
     MemberSkipped, "member_skipped", Note, "a member of the archive is no trace, and was skipped", None;
     LineJoined, "line_joined", Note,
         "a line of free text was taken for the rest of the string before it", None;

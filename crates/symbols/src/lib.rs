@@ -14,7 +14,7 @@ pub use app::AppCode;
 pub use classify::{JitCode, Role, classify};
 pub use dex::{DexId, MethodId};
 pub use jit::{JitFile, JitFiles, JitName, JitProcess, JitSearch};
-pub use native::{Binaries, Binary};
+pub use native::{Binaries, Binary, Lookup, NamedAddress};
 pub use overlay::{Layer, Moment, Overlay};
 
 /// Why a file of symbols cannot be used.

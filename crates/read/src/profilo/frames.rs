@@ -9,7 +9,7 @@ use tracemill_engine::stacks::{
     Category, FrameId, FunctionKind, Library, Listing, Memory, MemoryFact, NamedFrame, Path,
     StackTable,
 };
-use tracemill_model::{Loss, Losses, Mapping, Offset, Pid};
+use tracemill_model::{CodeAddress, Loss, Losses, Mapping, Offset, Pid};
 use tracemill_symbols::{AppCode, DexId, MethodId};
 
 use super::entry::Runtime;
@@ -20,6 +20,8 @@ enum RawFrame {
     Java(i64),
     JavaScript(i64),
     Native(Pid, u64),
+    /// A native frame that is not the innermost.
+    Return(Pid, u64),
 }
 
 impl RawFrame {
@@ -30,6 +32,11 @@ impl RawFrame {
             Runtime::JavaScript => Self::JavaScript(id),
             Runtime::Native => Self::Native(pid, id as u64),
         }
+    }
+
+    /// The frame by which the trace names it.
+    fn as_logged(self) -> Self {
+        if let Self::Return(pid, address) = self { Self::Native(pid, address) } else { self }
     }
 
     fn method(self) -> Option<MethodId> {
@@ -60,7 +67,17 @@ impl Frames {
         id: i64,
         at: Offset,
     ) -> Path {
-        let raw = RawFrame::new(pid, runtime, id);
+        self.add(caller, RawFrame::new(pid, runtime, id), at)
+    }
+
+    /// The same for a native frame that has called another.
+    #[inline]
+    pub(super) fn return_to(&mut self, caller: Path, pid: Pid, address: i64, at: Offset) -> Path {
+        self.add(caller, RawFrame::Return(pid, address as u64), at)
+    }
+
+    #[inline(always)]
+    fn add(&mut self, caller: Path, raw: RawFrame, at: Offset) -> Path {
         let frame = *self.ids.entry(raw).or_insert_with(|| {
             self.seen.push((raw, at));
             FrameId(self.seen.len() as u32 - 1)
@@ -102,12 +119,30 @@ impl Frames {
         if methods.is_empty() && !wanted.is_empty() && !context.symbols.is_empty() {
             context.advise("--symbols names none of the sampled methods; it takes the APK of the very build that was traced");
         }
+        let wants_lookup = context.native_symbols && !context.symbols.is_empty();
         let frames = self.seen.iter().map(|&(raw, at)| {
             let from_app = raw.method().and_then(|method| methods.get(&method));
             let name = from_app.map(|name| name.as_str().into());
-            self.describe(raw, name.or_else(|| self.logged_names.get(&raw).cloned()), at, losses)
+            let name = name.or_else(|| self.logged_names.get(&raw.as_logged()).cloned());
+            let in_binary = (wants_lookup && name.is_none()).then(|| self.in_binary(raw)).flatten();
+            in_binary.unwrap_or_else(|| self.describe(raw, name, at, losses))
         });
         Ok(Listing { frames: frames.collect(), stacks: self.stacks, ..Listing::default() })
+    }
+
+    /// A native frame, to be looked up.
+    fn in_binary(&self, raw: RawFrame) -> Option<NamedFrame> {
+        let RawFrame::Native(pid, address) = raw.as_logged() else { return None };
+        let (library, value) = self.memory.locate(pid, address)?;
+        // The path is the device's. Made relative, it does not lead to this machine's file there.
+        let name = library.name.trim_start_matches('/').into();
+        let is_return = matches!(raw, RawFrame::Return(..));
+        Some(NamedFrame {
+            category: Category::NATIVE,
+            library: Some(Library { name, build_id: Box::default() }.into()),
+            address: Some(CodeAddress { value, is_file_offset: true, is_return }),
+            ..NamedFrame::default()
+        })
     }
 
     fn describe(
@@ -128,7 +163,7 @@ impl Frames {
                 frame.kind = FunctionKind::JavaScript;
                 (Category::JAVASCRIPT, id.to_string())
             }
-            RawFrame::Native(pid, address) => match self.memory.locate(pid, address) {
+            RawFrame::Native(pid, address) | RawFrame::Return(pid, address) => match self.memory.locate(pid, address) {
                 Some((library, offset)) => {
                     frame.file = Some((*library.name).into());
                     (Category::NATIVE, format!("{}+{offset:#x}", library.file_name()))

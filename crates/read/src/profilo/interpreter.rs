@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tracemill_engine::Result;
 use tracemill_engine::stacks::Path;
-use tracemill_model::{Loss, Losses, Nanos, Pid, Thread, Tid};
+use tracemill_model::{Offset, Loss, Losses, Nanos, Pid, Thread, Tid};
 
 use super::blocks::Edges;
 use super::counters;
@@ -19,6 +19,8 @@ struct OpenStack {
     root: Entry,
     next_id: EntryId,
     path: Path,
+    /// A native address and its line, held until it is known whether a call returns there.
+    innermost: Option<(i64, Offset)>,
 }
 
 /// Takes the entries of one process.
@@ -56,14 +58,21 @@ impl<'s, 'a> Interpreter<'s, 'a> {
             self.end_stack();
         }
         let stack =
-            self.stack.get_or_insert(OpenStack { root: line, next_id: line.id, path: Path::EMPTY });
+            self.stack.get_or_insert(OpenStack { root: line, next_id: line.id, path: Path::EMPTY, innermost: None });
         stack.next_id = EntryId(line.id.0.wrapping_add(1));
-        stack.path = self.frames.call(stack.path, self.pid, runtime, line.arg3, line.at);
+        if runtime != Runtime::Native {
+            stack.path = self.frames.call(stack.path, self.pid, runtime, line.arg3, line.at);
+        } else if let Some((address, at)) = stack.innermost.replace((line.arg3, line.at)) {
+            stack.path = self.frames.return_to(stack.path, self.pid, address, at);
+        }
     }
 
     #[inline]
     pub(super) fn end_stack(&mut self) {
-        if let Some(OpenStack { root, path, .. }) = self.stack.take() {
+        if let Some(OpenStack { root, mut path, innermost, .. }) = self.stack.take() {
+            if let Some((address, at)) = innermost {
+                path = self.frames.call(path, self.pid, Runtime::Native, address, at);
+            }
             self.records.add(root.at, root.time, self.thread(root.tid), What::Sample(path.id));
         }
     }

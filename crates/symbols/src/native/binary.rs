@@ -10,21 +10,14 @@ use object::{Object, ObjectKind, ObjectSection, SectionKind};
 
 use super::mapped;
 
-/// How well a file names code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Detail {
-    Exports,
-    Symbols,
-    Dwarf,
-}
-
 /// The mapped bytes of an ELF file. Clones share them.
 #[derive(Clone)]
 pub struct Binary {
     bytes: Arc<Mmap>,
     pub(super) build_id: Box<[u8]>,
-    #[expect(dead_code, reason = "only unwinding uses binaries")]
-    pub(super) detail: Detail,
+    pub(super) has_dwarf: bool,
+    /// Whether it names more than what it exports.
+    pub(super) has_symtab: bool,
     /// A separate debug file has the headers of the code, but not its bytes.
     pub(super) has_code: bool,
 }
@@ -40,18 +33,17 @@ impl Binary {
         let bytes = Arc::new(mapped::map(&file)?);
         let elf = object::File::parse(&**bytes).ok()?;
         // The DWARF of a kernel module is of no use until it has been relocated.
-        let detail = if elf.has_debug_symbols() && elf.kind() != ObjectKind::Relocatable {
-            Detail::Dwarf
-        } else if elf.symbols().next().is_some() {
-            Detail::Symbols
-        } else {
-            Detail::Exports
-        };
+        let has_dwarf = elf.has_debug_symbols() && elf.kind() != ObjectKind::Relocatable;
+        let has_symtab = elf.symbols().next().is_some();
         let has_code = elf
             .section_by_name(".text")
             .is_none_or(|text| text.kind() == SectionKind::Text && text.file_range().is_some());
         let build_id = elf.build_id().ok().flatten().unwrap_or_default().into();
-        Some(Self { build_id, detail, has_code, bytes: bytes.clone() })
+        Some(Self { build_id, has_dwarf, has_symtab, has_code, bytes: bytes.clone() })
+    }
+
+    pub(super) fn elf(&self) -> Option<object::File<'_>> {
+        object::File::parse(&**self).ok()
     }
 }
 

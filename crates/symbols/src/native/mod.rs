@@ -2,10 +2,23 @@
 
 mod binary;
 mod build_id;
+mod declarations;
+mod demangle;
+mod dwarf;
+mod functions;
 mod index;
+mod kernel;
+mod layout;
+mod lookup;
 mod mapped;
+mod plt;
+mod scopes;
 mod search;
+mod sections;
+mod source_paths;
+mod symbol_table;
 
 pub use binary::Binary;
 pub(crate) use mapped::open_regular;
+pub use lookup::{Lookup, NamedAddress};
 pub use search::Binaries;

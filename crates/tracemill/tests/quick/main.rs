@@ -23,6 +23,8 @@ mod json_damage;
 mod losses;
 #[cfg(target_os = "linux")]
 mod memory;
+mod native_frames;
+mod native_search;
 mod nesting;
 mod nesting_model;
 mod nesting_random;

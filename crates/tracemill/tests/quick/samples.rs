@@ -19,7 +19,7 @@ fn modules_may_follow_the_samples() {
         &[0x1fff, 0x1000],
     );
     map_app(end_chunk(&mut trace));
-    let folded = convert(trace.as_bytes(), "folded").exits(0).says_nothing();
+    let folded = convert(trace.as_bytes(), "folded").exits(0).says("(missing_binary");
     assert_eq!(folded.text(), "app+0x500 1\napp+0x500;app+0x14ff 2\n");
 
     let profile = Profile::of(trace.as_bytes());

@@ -8,6 +8,7 @@ mod perf_data;
 mod profile;
 mod profile_invariants;
 mod profilo_log;
+mod program;
 mod rows;
 mod sandbox;
 mod traces;
@@ -20,6 +21,7 @@ pub use profile::{
     CONTAINERS, Marker, Profile, Sample, counter_key, list, millis_as_nanos, number, text,
 };
 pub use profilo_log::{ProfiloLog, zip_of};
+pub use program::{BUILD_ID, BUILD_ID_TEXT, Program};
 pub use rows::{Rows, assert_same, column, nanos};
 pub use sandbox::{DIALECTS, INPUT, Sandbox, TRACE2JSON, TRACEMILL, convert, trace2json};
 pub use traces::{CHUNK_BYTES, IDLE_WEIGHT, THREAD, end_chunk, generated, gunzip, gzip, trace};
