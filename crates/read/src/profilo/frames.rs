@@ -163,16 +163,18 @@ impl Frames {
                 frame.kind = FunctionKind::JavaScript;
                 (Category::JAVASCRIPT, id.to_string())
             }
-            RawFrame::Native(pid, address) | RawFrame::Return(pid, address) => match self.memory.locate(pid, address) {
-                Some((library, offset)) => {
-                    frame.file = Some((*library.name).into());
-                    (Category::NATIVE, format!("{}+{offset:#x}", library.file_name()))
+            RawFrame::Native(pid, address) | RawFrame::Return(pid, address) => {
+                match self.memory.locate(pid, address) {
+                    Some((library, offset)) => {
+                        frame.file = Some((*library.name).into());
+                        (Category::NATIVE, format!("{}+{offset:#x}", library.file_name()))
+                    }
+                    None => {
+                        losses.add_many(Loss::UnmappedAddress, name.is_none().into(), at);
+                        (Category::NATIVE, format!("{address:#x}"))
+                    }
                 }
-                None => {
-                    losses.add_many(Loss::UnmappedAddress, name.is_none().into(), at);
-                    (Category::NATIVE, format!("{address:#x}"))
-                }
-            },
+            }
         };
         NamedFrame { name: name.unwrap_or_else(|| unnamed.into()), ..frame }
     }

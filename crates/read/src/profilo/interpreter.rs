@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tracemill_engine::Result;
 use tracemill_engine::stacks::Path;
-use tracemill_model::{Offset, Loss, Losses, Nanos, Pid, Thread, Tid};
+use tracemill_model::{Loss, Losses, Nanos, Offset, Pid, Thread, Tid};
 
 use super::blocks::Edges;
 use super::counters;
@@ -57,8 +57,12 @@ impl<'s, 'a> Interpreter<'s, 'a> {
         if !goes_on {
             self.end_stack();
         }
-        let stack =
-            self.stack.get_or_insert(OpenStack { root: line, next_id: line.id, path: Path::EMPTY, innermost: None });
+        let stack = self.stack.get_or_insert(OpenStack {
+            root: line,
+            next_id: line.id,
+            path: Path::EMPTY,
+            innermost: None,
+        });
         stack.next_id = EntryId(line.id.0.wrapping_add(1));
         if runtime != Runtime::Native {
             stack.path = self.frames.call(stack.path, self.pid, runtime, line.arg3, line.at);

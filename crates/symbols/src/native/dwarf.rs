@@ -27,6 +27,9 @@ pub(super) fn join<'a>(own: &'a Sections<'_>, shared: Option<&'a Sections<'_>>) 
 }
 
 pub(super) struct DebugInfo<'a> {
+    dwarf: &'a Dwarf<'a>,
+    /// Whether all units can be read, once that matters.
+    is_whole: Option<bool>,
     lines: addr2line::Context<Bytes<'a>>,
     declarations: Declarations<'a>,
     paths: SourcePaths,
@@ -35,7 +38,8 @@ pub(super) struct DebugInfo<'a> {
 impl<'a> DebugInfo<'a> {
     pub(super) fn new(dwarf: &'a Arc<Dwarf<'a>>) -> Option<Self> {
         let lines = addr2line::Context::from_arc_dwarf(dwarf.clone()).ok()?;
-        Some(Self { lines, declarations: Declarations::new(dwarf), paths: SourcePaths::default() })
+        let (declarations, paths) = (Declarations::new(dwarf), SourcePaths::default());
+        Some(Self { dwarf, is_whole: None, lines, declarations, paths })
     }
 
     /// The outermost comes first. Gives nothing if their description is damaged.
@@ -52,6 +56,17 @@ impl<'a> DebugInfo<'a> {
             calls.push(Call { function, file: file.map(|file| self.paths.get(file)), line });
         }
         calls.reverse();
-        Some(calls)
+        // addr2line passes over a unit that it cannot read.
+        let dwarf = self.dwarf;
+        (!calls.is_empty() || *self.is_whole.get_or_insert_with(|| check_units(dwarf).is_ok()))
+            .then_some(calls)
     }
+}
+
+fn check_units(dwarf: &Dwarf<'_>) -> gimli::Result<()> {
+    let mut headers = dwarf.units();
+    while let Some(header) = headers.next()? {
+        dwarf.unit(header)?;
+    }
+    Ok(())
 }

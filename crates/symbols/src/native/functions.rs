@@ -16,11 +16,21 @@ pub(super) struct Sighting {
     pub(super) calls: Vec<Call>,
 }
 
+impl Sighting {
+    /// The outermost function, if DWARF declares it and the symbol is its own.
+    fn outlined(&self) -> Option<(&Declaration, &Arc<str>)> {
+        let (function, symbol) = (&self.calls.first()?.function, self.symbol.as_ref()?);
+        let is_own = function.file.is_some() && are_alike(function.name.as_ref()?, symbol);
+        is_own.then_some((function, symbol))
+    }
+}
+
 /// What all of a binary's sightings say about its functions.
 #[derive(Default)]
 pub(super) struct Functions {
-    /// perf names a function by its symbol, which DWARF may spell otherwise.
-    symbols: HashMap<Declaration, Arc<str>>,
+    /// perf names a function by its symbol, which DWARF may spell otherwise. There is none where
+    /// DWARF spells several alike, as it does a template's instances for different lambdas.
+    symbols: HashMap<Declaration, Option<Arc<str>>>,
     /// Assembly, and a build with line tables alone, give a function no file but that of its lines.
     files: HashMap<Arc<str>, Arc<str>>,
 }
@@ -28,13 +38,9 @@ pub(super) struct Functions {
 impl Functions {
     pub(super) fn of<'a>(sightings: impl Iterator<Item = &'a Sighting> + Clone) -> Self {
         let mut functions = Self::default();
-        for Sighting { symbol, calls } in sightings.clone() {
-            if let Some((symbol, Call { function, .. })) = symbol.as_ref().zip(calls.first())
-                && function.file.is_some()
-                && function.name.as_ref().is_some_and(|name| are_alike(name, symbol))
-            {
-                functions.symbols.entry(function.clone()).or_insert_with(|| symbol.clone());
-            }
+        for (function, symbol) in sightings.clone().filter_map(Sighting::outlined) {
+            let known = functions.symbols.entry(function.clone()).or_insert(Some(symbol.clone()));
+            known.take_if(|known| known != symbol);
         }
         for sighting in sightings {
             for (depth, call) in sighting.calls.iter().enumerate() {
@@ -71,7 +77,10 @@ impl Functions {
         let symbol = sighting.symbol.as_ref().filter(|_| depth == 0);
         let described = call.function.name.as_ref();
         let name = match call.function.file {
-            Some(_) => self.symbols.get(&call.function).or(described).or(symbol),
+            Some(_) if depth == 0 && sighting.outlined().is_some() => symbol,
+            Some(_) => {
+                self.symbols.get(&call.function).and_then(Option::as_ref).or(described).or(symbol)
+            }
             None => symbol.or(described),
         };
         name.cloned()
@@ -81,6 +90,9 @@ impl Functions {
 /// Whether a symbol is that of the described function, as `malloc` is of `__GI___libc_malloc`. It is
 /// another's where the linker has folded functions with equal code into one.
 fn are_alike(described: &str, symbol: &str) -> bool {
+    if described == symbol {
+        return true;
+    }
     let (described, symbol) = (stem(described), stem(symbol));
     described.contains(&symbol) || symbol.contains(&described)
 }

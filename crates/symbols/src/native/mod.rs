@@ -19,6 +19,6 @@ mod source_paths;
 mod symbol_table;
 
 pub use binary::Binary;
-pub(crate) use mapped::open_regular;
 pub use lookup::{Lookup, NamedAddress};
+pub(crate) use mapped::open_regular;
 pub use search::Binaries;

@@ -19,8 +19,9 @@ fn each_thread_has_a_profile_in_time_order() {
     trace.backtrace(2000, other, &[0x1020]).backtrace(5000, THREAD, &[]);
     end_chunk(&mut trace).module(0, THREAD, 1, "app", b"id");
     trace.mapping(0, THREAD, 1, 5, 0x1000..0x2000, 0x500);
-    let profiles =
-        V8Profile::all(&convert(trace.as_bytes(), "chrome").exits(0).says_nothing().events());
+    let profiles = V8Profile::all(
+        &convert(trace.as_bytes(), "chrome").exits(0).says("missing_binary").events(),
+    );
     let [first, second] = &profiles[..] else { panic!("there are {}", profiles.len()) };
     assert_eq!([&first.head["tid"], &second.head["tid"]], [11, 12]);
     assert_eq!(first.head["args"]["data"], json!({"startTime": 1, "unit": "samples"}));
@@ -156,7 +157,7 @@ fn reading_the_output_gives_the_same_top() {
         let document = convert(&input, "chrome").exits(0).stdout;
         let [before, after] = [&input, &document].map(|trace| {
             let marks = convert(trace, "chrome").text().matches("Sampling st").count();
-            (top(trace, "--json --limit 0").exits(0).json(), marks)
+            (top(trace, "--json --limit 0 --no-symbols").exits(0).json(), marks)
         });
         assert_eq!(before, after);
     }

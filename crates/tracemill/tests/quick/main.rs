@@ -1,4 +1,4 @@
-//! Tests of both binaries that need nothing but Rust.
+//! Tests of both binaries that need nothing but Rust, and a C and C++ compiler with its binutils.
 //!
 //! Expected values come from the format's description, the generator's truth or hand calculation.
 

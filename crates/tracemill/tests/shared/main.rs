@@ -15,6 +15,7 @@ mod firefox;
 mod firefox_viewer;
 mod jit_cases;
 mod perf_data;
+mod native_symbols;
 mod perfetto;
 mod perfetto_corpus;
 mod perfetto_flows;

@@ -66,21 +66,29 @@ impl Profile {
         self.0["shared"]["stringArray"][number(index) as usize].as_str().unwrap()
     }
 
-    /// The function names of a stack, root first.
-    pub fn stack(&self, index: &Value) -> Vec<&str> {
-        let [stacks, frames, functions] =
-            ["stackTable", "frameTable", "funcTable"].map(|table| &self.0["shared"][table]);
-        let (mut row, mut names) = (number(index) as usize, Vec::new());
+    /// The frames of a stack, root first.
+    pub fn frames(&self, index: &Value) -> Vec<&Value> {
+        let stacks = &self.0["shared"]["stackTable"];
+        let (mut row, mut frames) = (number(index) as usize, Vec::new());
         loop {
-            let function = &frames["func"][number(&stacks["frame"][row]) as usize];
-            names.push(self.string(&functions["name"][number(function) as usize]));
+            frames.push(&stacks["frame"][row]);
             match number(&stacks["prefixOffset"][row]) as usize {
                 0 => break,
                 offset => row -= offset,
             }
         }
-        names.reverse();
-        names
+        frames.reverse();
+        frames
+    }
+
+    /// The function names of a stack, root first.
+    pub fn stack(&self, index: &Value) -> Vec<&str> {
+        let [frames, functions] = ["frameTable", "funcTable"].map(|table| &self.0["shared"][table]);
+        let name = |frame| {
+            let function = &frames["func"][number(frame) as usize];
+            self.string(&functions["name"][number(function) as usize])
+        };
+        self.frames(index).into_iter().map(name).collect()
     }
 
     /// The samples that have a stack.

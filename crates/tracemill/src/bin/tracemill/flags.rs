@@ -128,13 +128,13 @@ pub struct InputFlags {
     /// Where a call tree's stacks come from [default: samples, or slices if there are none]
     #[arg(long, value_name = "SOURCE", value_parser = one_of(StackSource::ALL, StackSource::name))]
     stacks: Option<StackSource>,
-    /// An APK, dex file or folder that names the Java methods of a Profilo trace. May be repeated
+    /// What names sampled code: a binary, ids.txt, perf map, jitdump, APK or folder. May be repeated
     #[arg(long, value_name = "PATH")]
     symbols: Vec<PathBuf>,
-    /// Do not look native code up in binaries
+    /// Do not look native code up in binaries, so that its frames read module+0xoffset
     #[arg(long)]
     no_symbols: bool,
-    /// The event of a perf recording to read [default: the first]
+    /// The event of a perf recording to read; events are never summed [default: the first]
     #[arg(long, value_name = "NAME")]
     event: Option<String>,
     /// Exit with 0, not 3, if the input is damaged

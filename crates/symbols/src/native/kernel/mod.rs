@@ -24,7 +24,7 @@ pub(super) enum KernelPart {
 impl KernelPart {
     pub(super) fn of(library: &Library) -> Option<Self> {
         let name = library.file_name();
-        if name.starts_with("[kernel.kallsyms]") {
+        if name == "[kernel.kallsyms]" {
             return Some(Self::Image);
         }
         let bracketed = name.strip_prefix('[').and_then(|name| name.strip_suffix(']'));
@@ -154,3 +154,6 @@ fn read(path: &Path) -> Option<Vec<u8>> {
 fn read_text(path: &Path) -> Option<String> {
     String::from_utf8(read(path)?).ok()
 }
+
+#[cfg(test)]
+mod tests;
