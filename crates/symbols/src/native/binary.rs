@@ -30,7 +30,11 @@ impl Binary {
         file.metadata().ok().filter(|about| about.len() > 0)?;
         let mut magic = [0; 4];
         file.read_exact_at(&mut magic, 0).ok().filter(|()| magic == object::elf::ELFMAG)?;
-        let bytes = Arc::new(mapped::map(&file)?);
+        Self::of(mapped::map(&file)?)
+    }
+
+    pub(super) fn of(bytes: Mmap) -> Option<Self> {
+        let bytes = Arc::new(bytes);
         let elf = object::File::parse(&**bytes).ok()?;
         // The DWARF of a kernel module is of no use until it has been relocated.
         let has_dwarf = elf.has_debug_symbols() && elf.kind() != ObjectKind::Relocatable;

@@ -46,7 +46,9 @@ fn cpp(symbol: &str) -> Option<String> {
     let mangled = symbol.split('.').next().filter(|_| symbol.starts_with("_Z"))?;
     let (mut name, options) = (Bounded::default(), DemangleOptions::new().no_params());
     Symbol::new(mangled).ok()?.structured_demangle(&mut name, &options.no_return_type()).ok()?;
-    Some(name.0)
+    // What qualifies `this` belongs with the parameters.
+    let bare = [" &&", " &"].iter().find_map(|qualifier| name.0.strip_suffix(qualifier));
+    Some(bare.unwrap_or(&name.0).into())
 }
 
 #[derive(Default)]
@@ -73,6 +75,7 @@ mod tests {
             ("hypot@@GLIBC_2.35", "hypot@@GLIBC_2.35"),
             ("_ZN3app9sort_manyIiEEvi.isra.0", "app::sort_many<int>"),
             ("_ZN3app5TableclEi@@APP_1", "app::Table::operator()"),
+            ("_ZNKR3app5Table5cloneEv", "app::Table::clone"),
             ("_ZN12_GLOBAL__N_14workEv", "(anonymous namespace)::work"),
             ("_ZN4core3fmt5write17h0123456789abcdefE.llvm.42", "core::fmt::write"),
             ("_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar"),

@@ -17,6 +17,7 @@ mod search;
 mod sections;
 mod source_paths;
 mod symbol_table;
+mod vdso;
 
 pub use binary::Binary;
 pub use lookup::{Lookup, NamedAddress};

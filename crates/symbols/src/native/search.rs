@@ -7,8 +7,8 @@ use std::sync::OnceLock;
 use tracemill_model::Library;
 
 use super::binary::Binary;
-use super::build_id;
 use super::index::{ID_LIST, Index};
+use super::{build_id, vdso};
 use crate::Error;
 
 /// Where to look for binaries. Threads can share it.
@@ -74,7 +74,8 @@ impl Binaries {
             .chain(in_trees)
             .chain(recorded_path(library))
             .chain(self.places.iter().flat_map(|place| place.walked().with_id(id)));
-        let binaries = paths.filter_map(|path| Binary::open(&path));
+        let running = (*library.name == *vdso::NAME).then(|| vdso::own(&self.system)).flatten();
+        let binaries = paths.filter_map(|path| Binary::open(&path)).chain(running);
         binaries.filter(|binary| build_id::matches(id, &binary.build_id))
     }
 

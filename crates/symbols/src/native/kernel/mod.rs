@@ -105,7 +105,10 @@ impl Kallsyms {
             };
             Some(Symbol { name: line.name.as_bytes(), binding, start, end, is_sized: false })
         });
-        SymbolTable::new(symbols.collect())
+        // Of the names for one piece of code, perf takes the last in the list.
+        let mut symbols = Vec::from_iter(symbols.rev());
+        symbols.dedup_by_key(|symbol| (symbol.start, symbol.end));
+        SymbolTable::new(symbols)
     }
 }
 

@@ -9,7 +9,7 @@ const KERNEL: &str = "[kernel.kallsyms]";
 const KALLSYMS: &str = "\
 0000000000000000 A fixed_percpu_data
 ffffffff81000000 T _text
-ffffffff81000100 t __schedule_alias
+ffffffff81000100 T schedule_alias
 ffffffff81000100 T schedule
 ffffffff81000200 t finish_task_switch.isra.0
 ffffffff81000300 T _etext
