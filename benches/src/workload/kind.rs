@@ -21,12 +21,20 @@ pub enum Format {
     Profilo,
     /// Trace events as Chromium exports them. 12 threads in 3 processes.
     ChromeJson,
+    /// The text of `perf script`, with call graphs and unequal periods. 8 threads.
+    PerfScript,
 }
 
 impl Format {
     /// Every format.
-    pub const ALL: [Self; 5] =
-        [Self::Cpuprofile, Self::Stackprof, Self::StackprofJson, Self::Profilo, Self::ChromeJson];
+    pub const ALL: [Self; 6] = [
+        Self::Cpuprofile,
+        Self::Stackprof,
+        Self::StackprofJson,
+        Self::Profilo,
+        Self::ChromeJson,
+        Self::PerfScript,
+    ];
 
     /// This format with another number of threads, if it has threads. Zero is taken as one.
     pub fn with_threads(self, threads: usize) -> Workload {
@@ -63,6 +71,7 @@ impl Kind {
             Self::Other(Format::Stackprof) => "dump",
             Self::Other(Format::StackprofJson | Format::ChromeJson) => "json",
             Self::Other(Format::Profilo) => "log",
+            Self::Other(Format::PerfScript) => "txt",
         }
     }
 }

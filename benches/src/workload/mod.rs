@@ -8,6 +8,7 @@ mod decimal;
 mod kind;
 mod names;
 mod output;
+mod perf_script;
 mod profile;
 mod profilo;
 mod program;
@@ -103,6 +104,7 @@ pub fn generate(
         Kind::Other(Format::StackprofJson) => stackprof::generate(Json::new(), rng, &mut output),
         Kind::Other(Format::Profilo) => profilo::generate(threads, rng, &mut output),
         Kind::Other(Format::ChromeJson) => chrome::generate(threads, rng, &mut output),
+        Kind::Other(Format::PerfScript) => perf_script::generate(threads, rng, &mut output),
     }?;
     output.finish(truth)
 }

@@ -114,6 +114,8 @@ catalogue! {
     Unfinished, "unfinished", Warning,
         "the trace has no closing entry, so its recording broke off or the file is cut short", COPY_AGAIN;
     UnknownRecord, "unknown_record", Warning, "a record of an unknown type was skipped", NEWER;
+    LineSkipped, "line_skipped", Warning, "a line that is no part of a sample was skipped",
+        Some("print the recording with `perf script`'s default fields, and keep its messages out of the file");
     UnknownArgument, "unknown_argument", Warning,
         "an argument of an unknown kind was skipped; its record was kept", NEWER;
     ZeroTickRate, "zero_tick_rate", Warning,

@@ -5,8 +5,8 @@ mod cpuprofile;
 mod fxt;
 mod json;
 mod perf;
-#[allow(dead_code, reason = "the readers of perf are being added")]
 mod perf_events;
+mod perf_script;
 mod profilo;
 mod recognise;
 mod stackprof;
@@ -81,6 +81,8 @@ formats! {
     Stackprof, "stackprof", stackprof;
     /// Profilo's traces of Android apps.
     Profilo, "profilo", profilo;
+    /// The text that `perf script` prints.
+    PerfScript, "perf-script", perf_script;
 }
 
 impl fmt::Display for InputFormat {

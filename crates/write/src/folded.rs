@@ -5,6 +5,7 @@ use tracemill_engine::stacks::{CallTree, Function, Naming, StackId, Visit, call_
 use tracemill_engine::{Buffer, Context, Result, Trace};
 
 use crate::json::Numbers;
+use crate::perf_names;
 
 const WRITE_AT: usize = 256 << 10;
 const NO_BREAK_SPACE: &str = "\u{a0}";
@@ -16,7 +17,12 @@ pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -
 
 /// The tree with its functions named as lines have them, and in order of those names.
 pub(crate) fn by_text(tree: CallTree) -> CallTree {
+    let is_perf = perf_names::apply_to(&tree.symbols);
     let mut tree = tree.joined_by_name(|symbols, function| match (function.file, function.line) {
+        _ if is_perf => {
+            let frames = perf_names::spell(symbols, function);
+            Vec::from_iter(frames.iter().map(|frame| frame_text(frame))).join(";")
+        }
         // Only their places tell them apart.
         (Some(file), Some(line)) if &*function.name == Function::ANONYMOUS => {
             let file = symbols.files[file as usize].rsplit('/').next().unwrap_or_default();

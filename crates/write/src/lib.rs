@@ -6,6 +6,7 @@ mod flamegraph;
 mod folded;
 mod fuchsia_json;
 mod json;
+mod perf_names;
 mod trace_event;
 mod viewer;
 

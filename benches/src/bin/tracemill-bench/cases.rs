@@ -1,6 +1,8 @@
 //! The rows of the benchmark table.
 
-use tracemill_bench::Format::{self, ChromeJson, Cpuprofile, Profilo, Stackprof, StackprofJson};
+use tracemill_bench::Format::{
+    self, ChromeJson, Cpuprofile, PerfScript, Profilo, Stackprof, StackprofJson,
+};
 use tracemill_bench::Kind;
 use tracemill_bench::Shape::{self, Calls, Profile, Stacks, Strings, System, Tangled};
 
@@ -43,6 +45,7 @@ pub const CASES: &[Case] = &[
     format_case(StackprofJson, FIREFOX).within(2.0),
     format_case(Profilo, FIREFOX).within(4.0),
     format_case(ChromeJson, TOP).within(1.5),
+    format_case(PerfScript, FOLDED).within(0.47),
     case(Tangled, CHROME),
     case(Tangled, TOP),
     case(Tangled, FIREFOX),

@@ -32,6 +32,8 @@ mod other_inputs;
 mod perf_data;
 mod perf_data_damage;
 mod perf_jit;
+mod perf_script;
+mod perf_script_damage;
 mod profilo;
 mod profilo_files;
 mod round_trip;

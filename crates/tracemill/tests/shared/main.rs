@@ -16,6 +16,7 @@ mod firefox_viewer;
 mod jit_cases;
 mod native_symbols;
 mod perf_data;
+mod perf_script;
 mod perfetto;
 mod perfetto_corpus;
 mod perfetto_flows;
