@@ -15,6 +15,8 @@ use crate::sort::{Row, RunWriter};
 
 /// Stacks that a worker remembers before it starts afresh.
 const MOST_CACHED: usize = 100_000;
+/// Threads whose latest stacks a worker keeps apart.
+const TRAILS: usize = 16;
 
 /// All of a sample but its stack.
 #[derive(Clone, Copy)]
@@ -49,12 +51,15 @@ pub(super) struct Sampled<'a> {
     fresh_keys: HashMap<Fingerprint, StackId>,
     waiting: Vec<Waiting>,
     ids: Vec<StackId>,
+    /// The frames of the latest named stacks in `fresh`. A thread's next stack mostly has the same
+    /// callers, and those need no lookup.
+    trails: [Vec<(Fingerprint, Path)>; TRAILS],
 }
 
 impl<'a> Sampled<'a> {
     pub(super) fn new(shared: &'a Mutex<StackTable>) -> Self {
-        let (known, fresh, fresh_keys, waiting, ids) = Default::default();
-        Self { shared, known, fresh, fresh_keys, waiting, ids }
+        let (known, fresh, fresh_keys, waiting, ids, trails) = Default::default();
+        Self { shared, known, fresh, fresh_keys, waiting, ids, trails }
     }
 
     #[inline(always)]
@@ -99,14 +104,22 @@ impl<'a> Sampled<'a> {
         frames: &mut Cached<'_, RawFrame>,
         sorter: &mut RunWriter<'_, '_>,
     ) -> Result<()> {
-        self.add_by_key(taken, stack.key(), sorter, |table| {
-            let mut path = Path::EMPTY;
+        let slot = taken.thread.tid.0 as usize % TRAILS;
+        let mut trail = std::mem::take(&mut self.trails[slot]);
+        let added = self.add_by_key(taken, stack.key(), sorter, |table| {
+            let (mut path, mut depth) = (Path::EMPTY, 0);
             stack.for_each_frame(&mut |key, make| {
-                let frame = frames.number(key, taken.at, || RawFrame::Named(Box::new(make())));
-                path = table.child(path, FrameId(frame));
+                if trail.get(depth).is_none_or(|step| step.0 != key) {
+                    let frame = frames.number(key, taken.at, || RawFrame::Named(Box::new(make())));
+                    trail.truncate(depth);
+                    trail.push((key, table.child(path, FrameId(frame))));
+                }
+                (path, depth) = (trail[depth].1, depth + 1);
             });
             path
-        })
+        });
+        self.trails[slot] = trail;
+        added
     }
 
     fn add_addresses(
@@ -157,6 +170,7 @@ impl<'a> Sampled<'a> {
         wait_for_turn();
         self.shared.lock().absorb(&self.fresh, |frame| frame, &mut self.ids);
         self.fresh.clear();
+        self.trails.iter_mut().for_each(Vec::clear);
         if self.known.len() > MOST_CACHED {
             self.known.clear();
         }
