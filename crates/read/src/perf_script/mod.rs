@@ -33,6 +33,10 @@ pub(crate) fn recognises(head: &[u8]) -> bool {
     else {
         return false;
     };
+    // With CR alone for line ends, the whole file would pass for one header.
+    if header.rest.contains(&b'\r') {
+        return false;
+    }
     // Lines of other programs can pass for the barer headers, so those need a frame too.
     let next = lines.find(|line| !line.is_empty()).unwrap_or_default();
     let is_frame = |frame: FrameLine<'_>| frame.object.is_some() || next.starts_with(b"\t");
