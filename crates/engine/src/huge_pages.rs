@@ -27,3 +27,14 @@ pub(crate) fn filled<T: Clone>(len: usize, value: T) -> Vec<T> {
     list.resize(len, value);
     list
 }
+
+/// The size of a huge page on the usual processors.
+pub(crate) const SIZE: usize = 2 << 20;
+
+/// [`SIZE`] bytes of zeros, in one page if the system will.
+pub(crate) fn one() -> std::io::Result<memmap2::MmapMut> {
+    let page = memmap2::MmapMut::map_anon(SIZE)?;
+    #[cfg(target_os = "linux")]
+    let _ = page.advise(memmap2::Advice::HugePage);
+    Ok(page)
+}

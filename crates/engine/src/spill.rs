@@ -8,9 +8,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use memmap2::MmapMut;
 use parking_lot::Mutex;
 
-use crate::{Context, Error, Result};
+use crate::{Context, Error, Result, huge_pages};
 
 /// Frames gather until they are this large, so that the index of a tape stays tiny.
 const PART: usize = 512 << 10;
@@ -54,10 +55,17 @@ impl Spill {
         Error::Temporary { dir: self.dir.clone(), cause }
     }
 
+    fn claim(&self, size: usize) -> Option<Claim<'_>> {
+        let grow = |used: usize| Some(used + size).filter(|&used| used <= self.allowance);
+        self.in_memory
+            .fetch_update(Relaxed, Relaxed, grow)
+            .ok()
+            .map(|_| Claim { size, spill: self })
+    }
+
     fn store(&self, frames: &[u8]) -> io::Result<Part<'_>> {
-        let claim = |used: usize| Some(used + frames.len()).filter(|&used| used <= self.allowance);
-        if self.in_memory.fetch_update(Relaxed, Relaxed, claim).is_ok() {
-            return Ok(Part::Memory(Claimed { bytes: frames.into(), spill: self }));
+        if let Some(claim) = self.claim(frames.len()) {
+            return Ok(Part::Memory(Held::Exact(frames.into()), claim));
         }
         let compressed;
         let frames = match self.packing {
@@ -116,15 +124,15 @@ fn decompress_frame(stored: &[u8], true_len: usize) -> io::Result<Vec<u8>> {
     CONTEXT.with_borrow_mut(|context| context.decompress(stored, true_len))
 }
 
-/// Bytes that count against the allowance until they are dropped.
-struct Claimed<'a> {
-    bytes: Box<[u8]>,
+/// Part of the allowance, until it is dropped.
+struct Claim<'a> {
+    size: usize,
     spill: &'a Spill,
 }
 
-impl Drop for Claimed<'_> {
+impl Drop for Claim<'_> {
     fn drop(&mut self) {
-        self.spill.in_memory.fetch_sub(self.bytes.len(), Relaxed);
+        self.spill.in_memory.fetch_sub(self.size, Relaxed);
     }
 }
 
@@ -153,9 +161,25 @@ impl Window {
     }
 }
 
+/// Frames in memory.
+enum Held {
+    Exact(Box<[u8]>),
+    /// With the bytes in use. Faulting in small pages would cost several times the copy.
+    HugePage(MmapMut, usize),
+}
+
+impl Held {
+    fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Exact(bytes) => bytes,
+            Self::HugePage(page, len) => &page[..*len],
+        }
+    }
+}
+
 /// Some whole frames.
 enum Part<'a> {
-    Memory(Claimed<'a>),
+    Memory(Held, #[expect(dead_code, reason = "it acts when dropped")] Claim<'a>),
     Disk(Arc<File>, std::ops::Range<u64>),
 }
 
@@ -163,7 +187,10 @@ impl Part<'_> {
     /// Reads the frame at `at`, and moves past it. Returns None at the end.
     fn read(&self, at: &mut usize, window: &mut Window) -> io::Result<Option<Cow<'_, [u8]>>> {
         match self {
-            Self::Memory(Claimed { bytes, .. }) if *at < bytes.len() => {
+            Self::Memory(held, _)
+                if let bytes = held.bytes()
+                    && *at < bytes.len() =>
+            {
                 let start = *at + HEADER;
                 *at = start + lengths(&bytes[*at..])[0];
                 Ok(Some(bytes[start..*at].into()))
@@ -194,19 +221,53 @@ pub struct Tape<'a> {
 impl Tape<'_> {
     /// Appends a frame, unless it is empty.
     pub fn push(&mut self, frame: &[u8]) -> Result<()> {
-        if !frame.is_empty() {
+        if frame.is_empty() {
+            return Ok(());
+        }
+        if let Some(room) = self.room_in_huge_page(HEADER + frame.len()) {
+            let (header, rest) = room.split_at_mut(HEADER);
+            header.copy_from_slice([(frame.len() as u32).to_le_bytes(); 2].as_flattened());
+            rest.copy_from_slice(frame);
+        } else {
             if self.size >= PART as u64 / 32 {
                 // At once, since growing by steps would copy it over and over.
                 self.open.reserve((PART + PART / 8).saturating_sub(self.open.len()));
             }
             put_frame(&mut self.open, frame, frame.len());
-            self.size += frame.len() as u64;
         }
+        self.size += frame.len() as u64;
         if self.open.len() >= PART { self.store() } else { Ok(()) }
+    }
+
+    /// A tape that has proved long goes on in huge pages, as far as the allowance has room.
+    fn room_in_huge_page(&mut self, len: usize) -> Option<&mut [u8]> {
+        if !self.open.is_empty()
+            || self.size < huge_pages::SIZE as u64 / 2
+            || len > huge_pages::SIZE / 8
+        {
+            return None;
+        }
+        if !matches!(self.parts.last(), Some(Part::Memory(Held::HugePage(_, used), _)) if used + len <= huge_pages::SIZE)
+        {
+            let claim = self.spill.claim(huge_pages::SIZE)?;
+            self.parts.push(Part::Memory(Held::HugePage(huge_pages::one().ok()?, 0), claim));
+        }
+        let Some(Part::Memory(Held::HugePage(page, used), _)) = self.parts.last_mut() else {
+            return None;
+        };
+        *used += len;
+        Some(&mut page[*used - len..*used])
     }
 
     /// Hands the latest frames to the spill. It must come between writing and reading.
     pub fn finish(&mut self) -> Result<()> {
+        // There may be many tapes, whose last pages would add up.
+        if let Some(Part::Memory(Held::HugePage(page, used), _)) = self.parts.last()
+            && *used < huge_pages::SIZE / 2
+        {
+            self.open.splice(..0, page[..*used].iter().copied());
+            self.parts.pop();
+        }
         self.store()?;
         self.open = Vec::new();
         Ok(())

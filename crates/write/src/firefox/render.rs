@@ -147,10 +147,9 @@ fn put_frame(
             0 => room.put("null"),
             id => room.put_uint(first_row + id - 1),
         }),
-        Form::Millis | Form::Moment => put_each(bytes, frame, |room, nanos| {
-            room.put_uint(nanos);
-            room.put(MILLIONTHS);
-        }),
+        Form::Millis | Form::Moment => {
+            put_each_with(bytes, frame, MILLIONTHS, |room, nanos| room.put_uint(nanos))
+        }
         Form::Time => put_times(bytes, frame),
         Form::Float => {
             put_each(bytes, frame, |room, bits| room.put_float(f64::from_bits(bits.swap_bytes())))
@@ -173,17 +172,27 @@ fn put_frame(
 }
 
 /// Makes milliseconds of the nanoseconds before it, exactly and with no arithmetic.
-const MILLIONTHS: &str = "e-6";
+const MILLIONTHS: [u8; 4] = *b"e-6,";
 /// More than any one number takes.
 const CELL: usize = 32;
 
-#[inline(never)]
+#[inline(always)]
 fn put_each(bytes: &mut Buffer, frame: &[u8], put: impl Fn(&mut Room<'_>, u64)) {
+    put_each_with(bytes, frame, *b",", put);
+}
+
+#[inline(never)]
+fn put_each_with<const N: usize>(
+    bytes: &mut Buffer,
+    frame: &[u8],
+    ending: [u8; N],
+    put: impl Fn(&mut Room<'_>, u64),
+) {
     let values = take_cells(frame);
     let mut room = bytes.room(CELL * values.len());
     for value in values {
         put(&mut room, value);
-        room.put(",");
+        room.put(ending);
     }
 }
 
@@ -196,7 +205,7 @@ fn put_times(bytes: &mut Buffer, frame: &[u8]) {
         #[inline(always)]
         |time| {
             clock.put_nanos(&mut room, Nanos(time.min(i64::MAX as u64) as i64));
-            room.put("e-6,");
+            room.put(MILLIONTHS);
         },
     );
 }
