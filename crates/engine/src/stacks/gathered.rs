@@ -56,15 +56,7 @@ pub struct Gathered<'a> {
     pub(super) shared_ids: Vec<StackId>,
     pub(super) listed_ids: Vec<StackId>,
     pub(super) series_indexes: Vec<usize>,
-    sampled: StackTable,
-}
-
-/// The stacks of a trace. The two kinds have different units, and are never added together.
-pub struct Nested {
-    /// Stacks of slices, weighted by self time.
-    pub slices: StackTable,
-    /// Sampled stacks.
-    pub samples: StackTable,
+    pub(super) sampled: StackTable,
 }
 
 /// Reads all of `trace`.
@@ -126,8 +118,8 @@ impl<'a> Gathering<'a> {
         let mut remap =
             Remap::new(context, naming, &listing.frames, shared.frames.into_sorted(), &memory)?;
         let mut sampled = StackTable::default();
-        let shared_ids = remap.raw_stacks(&shared.samples.into_inner(), &mut sampled);
-        let listed_ids = remap.listed_stacks(&listing.stacks, &mut sampled);
+        let shared_ids = remap.raw_stacks(shared.samples.into_inner(), &mut sampled);
+        let listed_ids = remap.listed_stacks(listing.stacks, &mut sampled);
         sampled.seal();
 
         let (series, numbers): (Vec<_>, Vec<_>) = shared.series.into_sorted().into_iter().unzip();
@@ -174,7 +166,7 @@ impl<'a> Gathering<'a> {
 #[derive(Default)]
 struct Weighed<P> {
     stacks: StackTable,
-    samples: Vec<(StackId, u64)>,
+
     rendered: P,
 }
 
@@ -186,7 +178,7 @@ impl<P: Piece> Piece for Weighed<P> {
 
     fn clear(&mut self) {
         self.stacks.clear();
-        self.samples.clear();
+
         self.rendered.clear();
     }
 }
@@ -202,7 +194,7 @@ impl Gathered<'_> {
         self.runs = Runs::default();
     }
 
-    /// Nests the slices and weighs all stacks.
+    /// Nests the slices, and returns their stacks, weighted by self time.
     ///
     /// Workers `render` each segment. Then `append` takes the results in order, each with what the
     /// segment's own stack ids became. It adds them to a state from `new_state`.
@@ -210,17 +202,16 @@ impl Gathered<'_> {
         &self,
         context: &Context,
         render: impl Fn(&Segment, &mut P) + Sync,
-        new_state: impl Fn() -> S,
+        mut new_state: impl FnMut() -> S,
         append: impl Fn(&mut S, &mut P, &[StackId]) -> Result<()> + Sync,
-    ) -> Result<(Nested, S)> {
+    ) -> Result<(StackTable, S)> {
         // A few rare events, such as an end with no begin, change stacks long since weighed. Rather
         // than have every trace pay for that, the pass starts over when one turns up.
         let mut hindsight = Hindsight::default();
         loop {
             let mut segments = Segments::<TIMELINE>::new(self, hindsight)?;
             let (mut state, mut ids) = (new_state(), Vec::new());
-            let mut nested =
-                Nested { slices: StackTable::default(), samples: self.sampled.sealed_copy() };
+            let mut slices = StackTable::default();
             // By worker, so that each fills a segment that is in its own cache.
             let spare = Mutex::new(HashMap::<_, Segment>::new());
             let next_segment = || {
@@ -231,9 +222,7 @@ impl Gathered<'_> {
             };
             let weigh = |mut segment: Segment, out: &mut Outbox<'_, Weighed<P>>| {
                 segment.weigh::<TIMELINE>(&mut out.piece.stacks);
-                out.piece
-                    .samples
-                    .extend(segment.samples.iter().map(|sample| (sample.stack, sample.weight)));
+
                 render(&segment, &mut out.piece.rendered);
                 segment.clear();
                 spare.lock().insert(thread::current().id(), segment);
@@ -244,11 +233,8 @@ impl Gathered<'_> {
                 next_segment,
                 || weigh,
                 |piece: &mut Weighed<P>| {
-                    nested.slices.absorb(&piece.stacks, |frame| frame, &mut ids);
-                    for &(stack, weight) in &piece.samples {
-                        nested.samples.add_weight(stack, weight);
-                        nested.samples.add_count(stack, 1);
-                    }
+                    slices.absorb(&piece.stacks, |frame| frame, &mut ids);
+
                     append(&mut state, &mut piece.rendered, &ids)
                 },
             )?;
@@ -256,8 +242,8 @@ impl Gathered<'_> {
                 ControlFlow::Continue(learned) => hindsight = learned,
                 ControlFlow::Break(losses) => {
                     context.report(&losses);
-                    nested.slices.seal();
-                    return Ok((nested, state));
+                    slices.seal();
+                    return Ok((slices, state));
                 }
             }
         }

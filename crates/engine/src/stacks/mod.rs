@@ -26,7 +26,7 @@ mod weighing;
 
 pub use collect::{Describer, Facts, Gatherer, StacksOnly};
 pub use frames::Series;
-pub use gathered::{Gathered, Gathering, Nested, gather, run_spill};
+pub use gathered::{Gathered, Gathering, gather, run_spill};
 pub use listing::{Listing, Tally};
 pub use modules::{Memory, MemoryFact};
 pub use remap::Naming;

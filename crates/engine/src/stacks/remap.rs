@@ -193,52 +193,48 @@ impl Remap {
     /// Adds a table of listed frames to `into`, and returns what each of its stacks became.
     pub(super) fn listed_stacks(
         &mut self,
-        table: &StackTable,
+        table: StackTable,
         into: &mut StackTable,
     ) -> Vec<StackId> {
         self.stacks(table, 0, into)
     }
 
     /// The same for raw frames.
-    pub(super) fn raw_stacks(&mut self, table: &StackTable, into: &mut StackTable) -> Vec<StackId> {
+    pub(super) fn raw_stacks(&mut self, table: StackTable, into: &mut StackTable) -> Vec<StackId> {
         self.stacks(table, self.listed, into)
     }
 
-    fn stacks(&mut self, table: &StackTable, first: usize, into: &mut StackTable) -> Vec<StackId> {
-        let (expansions, mut ids) = (&self.expansions[first..], Vec::new());
-        if expansions.iter().all(|it| it.end - it.start == 1 && it.role == Role::None) {
-            into.absorb(
-                table,
-                |frame| self.expanded[expansions[frame.0 as usize].start as usize],
-                &mut ids,
-            );
-            return ids;
-        }
-        // For each stack, what it grew into, and the label that an interpreter on top of it runs.
-        let (mut grown, mut states) = (StackTable::default(), vec![(StackId::EMPTY, None)]);
-        for id in table.ids() {
-            let (mut stack, remembered) = states[table.parent(id).index()];
-            let Expansion { start, end, role, label } = expansions[table.frame(id).0 as usize];
-            let frames = &self.expanded[start as usize..end as usize];
-            let (label, remembered) = match role {
-                Role::None => (None, remembered),
-                Role::Regular => (label, label),
-                Role::Stub => (label, None),
-                Role::Interpreter => {
-                    let category = self.builder.frame(frames[0]).category;
-                    (
-                        remembered.map(|label| {
-                            self.builder.number(Frame { category, ..self.builder.frame(label) })
-                        }),
-                        None,
-                    )
+    fn stacks(
+        &mut self,
+        mut table: StackTable,
+        first: usize,
+        into: &mut StackTable,
+    ) -> Vec<StackId> {
+        table.seal();
+        let Self { expansions, expanded, builder, .. } = self;
+        let has_interpreter =
+            expansions.iter().any(|expansion| expansion.role == Role::Interpreter);
+        // For each stack, the label that an interpreter on top of it runs.
+        let mut remembered: Vec<Option<FrameId>> = vec![None];
+        into.absorb_expanded(&table, |id, out| {
+            let Expansion { start, end, role, mut label } =
+                expansions[first + table.frame(id).0 as usize];
+            let frames = &expanded[start as usize..end as usize];
+            if has_interpreter {
+                let before = remembered[table.parent(id).index()];
+                remembered.push(match role {
+                    Role::None => before,
+                    Role::Regular => label,
+                    Role::Stub | Role::Interpreter => None,
+                });
+                if role == Role::Interpreter {
+                    let category = builder.frame(frames[0]).category;
+                    label = before
+                        .map(|label| builder.number(Frame { category, ..builder.frame(label) }));
                 }
-            };
-            label.iter().chain(frames).for_each(|&frame| stack = grown.append(stack, frame));
-            states.push((stack, remembered));
-        }
-        into.absorb(&grown, |frame| frame, &mut ids);
-        states.into_iter().map(|(stack, _)| ids[stack.index()]).collect()
+            }
+            label.iter().chain(frames).for_each(|&frame| out.push(frame));
+        })
     }
 
     pub(super) fn into_symbols(self) -> Symbols {

@@ -119,7 +119,7 @@ pub struct Segment {
     pub parts: Vec<Part>,
     /// Marks.
     pub marks: Vec<Mark>,
-    /// Sampled stacks, as ids in [`Nested::samples`](super::Nested::samples).
+    /// Sampled stacks, as ids in [`Gathered::sampled`](super::Gathered::sampled).
     pub samples: Vec<Weighted>,
     /// Each stretch of time with one innermost slice. These ids hold for this segment only.
     pub self_times: Vec<Weighted>,

@@ -1,8 +1,12 @@
 //! Chooses what a call tree is built from.
 
+use parking_lot::Mutex;
 use tracemill_model::Unit;
 
-use super::{CallTree, Gathered, Naming, Nested, StackId, StacksOnly, gather, run_spill};
+use super::{
+    CallTree, Gathered, Naming, Segment, StackId, StacksOnly, Weighted, gather, run_spill,
+};
+use crate::pipeline::Piece;
 use crate::{Context, Result, Trace};
 
 /// Where a call tree's stacks come from.
@@ -28,6 +32,20 @@ impl StackSource {
     }
 }
 
+/// A segment's samples.
+#[derive(Default)]
+struct Samples(Vec<Weighted>);
+
+impl Piece for Samples {
+    fn size(&self) -> usize {
+        size_of_val(&self.0[..])
+    }
+
+    fn clear(&mut self) {
+        self.0.clear();
+    }
+}
+
 /// Builds one call tree of all threads: from the chosen source, or else from samples if there are any.
 pub fn call_tree<const COUNTS_LOSSES: bool>(
     context: &Context,
@@ -37,11 +55,22 @@ pub fn call_tree<const COUNTS_LOSSES: bool>(
     let spill = run_spill::<StacksOnly<COUNTS_LOSSES>>(context);
     let mut gathered =
         gather(context, trace, &spill, naming, || StacksOnly::<COUNTS_LOSSES>(naming))?;
-    let (Nested { slices, samples }, ()) =
-        gathered.nest::<false, (), ()>(context, |_, ()| {}, || (), |(), (), _| Ok(()))?;
+    let samples = Mutex::new(std::mem::take(&mut gathered.sampled));
+    let weigh = |(): &mut (), Samples(piece): &mut Samples, _: &[StackId]| {
+        let mut samples = samples.lock();
+        for &Weighted { stack, weight, .. } in &*piece {
+            samples.add_weight(stack, weight);
+            samples.add_count(stack, 1);
+        }
+        Ok(())
+    };
+    let copy = |segment: &Segment, piece: &mut Samples| piece.0.extend_from_slice(&segment.samples);
+    let (slices, ()) =
+        gathered.nest::<false, _, _>(context, copy, || samples.lock().clear_weights(), weigh)?;
     gathered.discard_rows();
 
-    let samples = samples.without_unsampled();
+    let mut samples = samples.into_inner();
+    samples.drop_unsampled();
     let has_samples = samples.ids().len() > 0 || samples.count(StackId::EMPTY) > 0;
     if has_samples && slices.ids().len() > 0 && context.stack_source.is_none() {
         context.advise("the trace has both stack samples and slices; this shows the samples, and --stacks slices the others");

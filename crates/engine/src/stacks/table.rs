@@ -153,7 +153,10 @@ impl StackTable {
     #[cold]
     fn grow(&mut self) {
         // Each growth moves every entry, so it goes in large steps while that wastes little.
-        let size = self.slots.len() * if self.slots.len() < 1 << 23 { 4 } else { 2 };
+        self.grow_to(self.slots.len() * if self.slots.len() < 1 << 23 { 4 } else { 2 });
+    }
+
+    fn grow_to(&mut self, size: usize) {
         let mask = u32::try_from(size - 1)
             .expect("a table of three billion stacks does not fit in memory");
         // The old slots go first, to keep the peak low.
@@ -220,23 +223,70 @@ impl StackTable {
         }
     }
 
-    /// A sealed copy without the stacks that no sample has, and that lead to none.
-    pub(super) fn without_unsampled(&self) -> Self {
+    /// Adds the stacks of `other` without their weights, and returns what each became. `expand`
+    /// gives the frames, any number of them, that take the place of each stack's last.
+    pub(super) fn absorb_expanded(
+        &mut self,
+        other: &Self,
+        mut expand: impl FnMut(StackId, &mut Vec<FrameId>),
+    ) -> Vec<StackId> {
+        // Growing by steps would move each entry several times.
+        let slots = (other.nodes.len() + other.nodes.len() / 3).next_power_of_two();
+        if slots > self.slots.len() {
+            self.grow_to(slots);
+        }
+        let mut ids = huge_pages::filled(other.nodes.len(), StackId::EMPTY);
+        let mut last_hashes = huge_pages::filled(other.nodes.len(), 0);
+        let (mut frames, mut hashes, mut ends) = (Vec::new(), Vec::new(), Vec::new());
+        for first in (1..other.nodes.len()).step_by(BATCH) {
+            let batch = first..other.nodes.len().min(first + BATCH);
+            for index in batch.clone() {
+                expand(StackId(index as u32), &mut frames);
+                let mut hash = last_hashes[other.nodes[index].parent.index()];
+                for &frame in &frames[hashes.len()..] {
+                    hash = extend_hash(hash, frame);
+                    hashes.push(hash);
+                }
+                last_hashes[index] = hash;
+                ends.push(frames.len());
+            }
+            self.fetch(&hashes, true);
+            let mut start = 0;
+            for (index, end) in batch.zip(ends.drain(..)) {
+                let parent = ids[other.nodes[index].parent.index()];
+                ids[index] = (start..end)
+                    .fold(parent, |id, at| self.find_or_add(id, frames[at], hashes[at]));
+                start = end;
+            }
+            frames.clear();
+            hashes.clear();
+        }
+        ids
+    }
+
+    /// Sets all weights and counts to zero.
+    pub(super) fn clear_weights(&mut self) {
+        self.nodes.iter_mut().for_each(|node| node.weight = 0);
+        self.counts.fill(0);
+    }
+
+    /// Drops, from a sealed table, the stacks that no sample has and that lead to none.
+    pub(super) fn drop_unsampled(&mut self) {
         let mut needed = vec![false; self.nodes.len()];
         for id in self.ids().rev() {
             needed[id.index()] |= self.count(id) > 0;
             needed[self.parent(id).index()] |= needed[id.index()];
         }
-        let (nodes, counts) = (vec![self.nodes[0]], vec![self.counts[0]]);
-        let mut kept = Self { nodes, counts, slots: Vec::new() };
-        let mut new_ids = vec![StackId::EMPTY; self.nodes.len()];
+        let (mut new_ids, mut kept) = (huge_pages::filled(self.nodes.len(), StackId::EMPTY), 1);
         for id in self.ids().filter(|id| needed[id.index()]) {
             let node = self.nodes[id.index()];
-            new_ids[id.index()] = StackId(kept.nodes.len() as u32);
-            kept.nodes.push(Node { parent: new_ids[node.parent.index()], ..node });
-            kept.counts.push(self.counts[id.index()]);
+            new_ids[id.index()] = StackId(kept as u32);
+            self.nodes[kept] = Node { parent: new_ids[node.parent.index()], ..node };
+            self.counts[kept] = self.counts[id.index()];
+            kept += 1;
         }
-        kept
+        self.nodes.truncate(kept);
+        self.counts.truncate(kept);
     }
 
     pub(super) fn clear(&mut self) {
@@ -250,10 +300,5 @@ impl StackTable {
     /// Frees what only additions need. None may follow.
     pub(super) fn seal(&mut self) {
         self.slots = Vec::new();
-    }
-
-    /// A sealed copy.
-    pub(super) fn sealed_copy(&self) -> Self {
-        Self { nodes: self.nodes.clone(), counts: self.counts.clone(), slots: Vec::new() }
     }
 }

@@ -19,6 +19,7 @@ mod firefox;
 mod fuchsia_json;
 mod hostile_text;
 mod info;
+mod jit;
 mod json_damage;
 mod losses;
 #[cfg(target_os = "linux")]

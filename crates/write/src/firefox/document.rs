@@ -1,6 +1,6 @@
 //! The parts of the document, and the numbering that they share.
 
-use tracemill_engine::stacks::{Gathered, Nested, Symbols};
+use tracemill_engine::stacks::{Gathered, StackTable, Symbols};
 
 use super::columns::Columns;
 use super::meta::{self, MOST_CATEGORIES};
@@ -11,7 +11,7 @@ use super::threads::Layout;
 pub(super) struct Profile<'a> {
     pub(super) gathered: &'a Gathered<'a>,
     pub(super) symbols: &'a Symbols,
-    pub(super) stacks: &'a Nested,
+    pub(super) slices: &'a StackTable,
     pub(super) columns: &'a Columns<'a>,
     pub(super) arg_keys: Vec<String>,
     pub(super) layout: Layout,
@@ -22,13 +22,13 @@ pub(super) struct Profile<'a> {
 impl<'a> Profile<'a> {
     pub(super) fn new(
         gathered: &'a Gathered<'a>,
-        stacks: &'a Nested,
+        slices: &'a StackTable,
         columns: &'a Columns<'a>,
         arg_keys: Vec<String>,
     ) -> Self {
         let (symbols, layout) = (&gathered.symbols, Layout::new(gathered, columns));
         let mut profile =
-            Self { gathered, symbols, stacks, columns, arg_keys, layout, labels: Vec::new() };
+            Self { gathered, symbols, slices, columns, arg_keys, layout, labels: Vec::new() };
         let running = (profile.running_string() as u32, profile.running_category());
         let frames =
             symbols.frames.iter().map(|frame| (frame.function.0, category(frame.category)));
@@ -61,7 +61,7 @@ impl<'a> Profile<'a> {
 
     /// The stack table has the sampled stacks, and then those of slices.
     pub(super) fn first_slice_stack(&self) -> u64 {
-        self.stacks.samples.ids().len() as u64
+        self.gathered.sampled().ids().len() as u64
     }
 
     /// The whole document, a stretch at a time, since there may be very many threads.

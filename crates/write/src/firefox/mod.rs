@@ -57,12 +57,12 @@ fn finish(
     gathered.sampling.advise_if_untimed(context);
     let origin = gathered.span.start;
     let pack = |segment: &_, packed: &mut Packed| packed.fill(segment, origin, keys);
-    let (stacks, mut columns) =
+    let (slices, mut columns) =
         gathered.nest::<true, _, _>(context, pack, || Columns::new(&spill), Columns::append)?;
     gathered.discard_rows();
     columns.finish()?;
 
-    let profile = Profile::new(&gathered, &stacks, &columns, keys.sorted(context));
+    let profile = Profile::new(&gathered, &slices, &columns, keys.sorted(context));
     match container {
         Container::Json => render::run(context, &profile, container, |text: &mut Rendered| {
             output.write(&*text.bytes)

@@ -120,7 +120,7 @@ fn frames<'a>(plan: &mut Plan<'a>, profile: &'a Profile<'a>) {
 }
 
 fn stacks<'a>(plan: &mut Plan<'a>, profile: &'a Profile<'a>) {
-    let tables = [&profile.stacks.samples, &profile.stacks.slices];
+    let tables = [profile.gathered.sampled(), profile.slices];
     let column = |value: fn(&StackTable, StackId) -> u32| {
         let cells = |table: &'a StackTable| {
             Cells::Computed(
