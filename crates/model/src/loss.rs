@@ -136,7 +136,7 @@ catalogue! {
         Some("put perf-PID.map or jit-PID.dump beside the recording; `node --perf-basic-prof` and `python -X perf` write one");
     UnwindingStopped, "unwinding_stopped", Note,
         "a sample's copy of the stack could not be followed to its root",
-        Some("record a larger copy, as with `--call-graph dwarf,32768`");
+        Some("if the stacks are deep, record a larger copy, as with `--call-graph dwarf,32768`; otherwise build the outermost function shown with unwinding tables");
     SwitchUnplaced, "switch_unplaced", Note,
         "a context switch does not say when or on which processor it happened, and was left out",
         Some("record with `--sample-cpu`");

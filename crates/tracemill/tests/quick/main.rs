@@ -35,6 +35,7 @@ mod perf_data_damage;
 mod perf_jit;
 mod perf_script;
 mod perf_script_damage;
+mod perf_unwinding;
 mod profilo;
 mod profilo_files;
 mod round_trip;
