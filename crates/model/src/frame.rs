@@ -82,7 +82,7 @@ pub struct CodeAddress {
     pub is_return: bool,
 }
 
-/// A place in a function. Frames that differ only in `running_line`, `category` or `is_inlined`
+/// A place in a function. Frames that differ only in what is running, `category` or `is_inlined`
 /// are one function.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct NamedFrame {
@@ -102,6 +102,8 @@ pub struct NamedFrame {
     pub category: Category,
     /// The line being run, from 1.
     pub running_line: Option<u32>,
+    /// The file of that line, if the function's own is not known. The first such stands in for that.
+    pub running_file: Option<Arc<str>>,
     /// Whether the compiler put it inside its caller.
     pub is_inlined: bool,
     /// The binary that it is in.

@@ -58,6 +58,8 @@ pub struct Frame {
     pub category: u32,
     /// The line being run, from 1.
     pub line: Option<u32>,
+    /// An index into [`Symbols::files`], if that line's file may not be the function's.
+    pub file: Option<u32>,
     /// The address within the function's library.
     pub address: Option<u64>,
     /// How many of the frames before it were compiled into one with it.
@@ -132,7 +134,14 @@ impl SymbolsBuilder {
     pub(super) fn label(&mut self, name: Box<str>, category: Box<str>) -> FrameId {
         let function = FunctionId(self.functions.number(Function { name, ..Function::default() }));
         let category = self.categories.number(Group { name: category, colour: "" });
-        self.number(Frame { function, category, line: None, address: None, inline_depth: 0 })
+        self.number(Frame {
+            function,
+            category,
+            line: None,
+            file: None,
+            address: None,
+            inline_depth: 0,
+        })
     }
 
     pub(super) fn named(
@@ -149,7 +158,8 @@ impl SymbolsBuilder {
         let function = FunctionId(self.functions.number(function));
         let category =
             self.categories.number(Group { name: category.name.into(), colour: category.colour });
-        self.number(Frame { function, category, line: running_line, address, inline_depth })
+        let file = frame.running_file.clone().map(|file| self.files.number(file));
+        self.number(Frame { function, category, line: running_line, file, address, inline_depth })
     }
 
     pub(super) fn number(&mut self, frame: Frame) -> FrameId {
@@ -160,7 +170,11 @@ impl SymbolsBuilder {
         self.frames.list[id.0 as usize]
     }
 
-    pub(super) fn finish(self) -> Symbols {
+    pub(super) fn finish(mut self) -> Symbols {
+        for frame in &self.frames.list {
+            let function = &mut self.functions.list[frame.function.0 as usize];
+            function.file = function.file.or(frame.file);
+        }
         Symbols {
             frames: self.frames.list,
             functions: self.functions.list,

@@ -55,7 +55,7 @@ impl<'a> FrameLine<'a> {
                 let name = jit_library.unwrap_or_else(|| path.as_ref().into());
                 Arc::new(Library { name, build_id: Box::default() })
             }),
-            file: file.map(text),
+            running_file: file.map(text),
             running_line: running_line.flatten(),
             is_inlined,
             ..NamedFrame::default()

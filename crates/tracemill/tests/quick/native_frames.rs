@@ -85,35 +85,6 @@ fn a_symbol_ends_at_its_size_but_has_the_return_from_its_last_call() {
     }
 }
 
-#[test]
-fn cpp_functions_without_linkage_names_keep_their_scopes() {
-    let source = r#"
-        extern "C" int printf(const char *, ...);
-        extern "C" char __ehdr_start[];
-        volatile int sink;
-        __attribute__((noinline)) void mark(const char *label) {
-            printf("%s %td\n", label, (char *)__builtin_return_address(0) - __ehdr_start - 1);
-        }
-        namespace app { namespace {
-        template <class T> struct Box {
-            __attribute__((always_inline)) static void open(const char *label) { mark(label); sink++; }
-        };
-        } }
-        void (*volatile outlined)(const char *) = app::Box<long>::open;
-        int main() { app::Box<long>::open("inlined"); app::Box<char>::open("only"); outlined("outlined"); }
-    "#;
-    let program = Program::from_sources(&[("app.cc", source)], "c++ -O2 -g -fPIE -pie app.cc");
-    let stacks = ["inlined", "only", "outlined"].map(|label| [program.places[label]]);
-    program.record("app", &BUILD_ID, &stacks.each_ref().map(|stack| &stack[..]));
-    let [long, char] =
-        ["long", "char"].map(|it| format!("app::(anonymous namespace)::Box<{it}>::open"));
-    assert_eq!(
-        program.folded("--symbols app").text(),
-        format!("{long} 1\nmain;{char} 1\nmain;{long} 1\n")
-    );
-    assert_eq!(program.top("--symbols app")["function_count"], 3);
-}
-
 #[cfg(target_arch = "x86_64")]
 #[test]
 fn a_stub_is_named_after_what_it_calls() {

@@ -1,6 +1,6 @@
 //! Tests against other projects' traces and the real viewers, all of which are in `../shared`.
 //!
-//! They also need `timeout`, Node.js, Python with pip, and `chromium` on the `PATH`.
+//! They also need `timeout`, `c++`, Node.js, Python with pip, and `chromium` on the `PATH`.
 
 #[path = "../support/mod.rs"]
 mod support;

@@ -6,7 +6,9 @@ use std::fs::{self, File};
 use serde_json::Value;
 
 use crate::shared;
-use crate::support::{INPUT, Profile, Run, Sandbox, THREAD, list, number, text, trace};
+use crate::support::{
+    BUILD_ID, INPUT, Profile, Program, Run, Sandbox, THREAD, list, number, text, trace,
+};
 
 fn unpacked(name: &str) -> Vec<u8> {
     zstd::decode_all(File::open(shared(&format!("corpus/perf/{name}.zst"))).unwrap()).unwrap()
@@ -92,4 +94,34 @@ fn the_recording_s_samples_lie_in_the_symbols_that_perf_counted() {
     for row in rows {
         assert_eq!(counts.get(&*text(&row["symbol"])).copied(), row["samples"].as_u64(), "{row}");
     }
+}
+
+/// It needs a C++ compiler, which the quick suite does not.
+#[test]
+fn cpp_functions_without_linkage_names_keep_their_scopes() {
+    let source = r#"
+        extern "C" int printf(const char *, ...);
+        extern "C" char __ehdr_start[];
+        volatile int sink;
+        __attribute__((noinline)) void mark(const char *label) {
+            printf("%s %td\n", label, (char *)__builtin_return_address(0) - __ehdr_start - 1);
+        }
+        namespace app { namespace {
+        template <class T> struct Box {
+            __attribute__((always_inline)) static void open(const char *label) { mark(label); sink++; }
+        };
+        } }
+        void (*volatile outlined)(const char *) = app::Box<long>::open;
+        int main() { app::Box<long>::open("inlined"); app::Box<char>::open("only"); outlined("outlined"); }
+    "#;
+    let program = Program::from_sources(&[("app.cc", source)], "c++ -O2 -g -fPIE -pie app.cc");
+    let stacks = ["inlined", "only", "outlined"].map(|label| [program.places[label]]);
+    program.record("app", &BUILD_ID, &stacks.each_ref().map(|stack| &stack[..]));
+    let [long, char] =
+        ["long", "char"].map(|it| format!("app::(anonymous namespace)::Box<{it}>::open"));
+    assert_eq!(
+        program.folded("--symbols app").text(),
+        format!("{long} 1\nmain;{char} 1\nmain;{long} 1\n")
+    );
+    assert_eq!(program.top("--symbols app")["function_count"], 3);
 }

@@ -1,7 +1,7 @@
 //! The tables that all threads share.
 
 use tracemill_engine::Buffer;
-use tracemill_engine::stacks::{FunctionKind, StackId, StackTable};
+use tracemill_engine::stacks::{Frame, FunctionKind, StackId, StackTable};
 use tracemill_model::Text;
 
 use super::columns::{Column, Rows};
@@ -106,7 +106,12 @@ fn frames<'a>(plan: &mut Plan<'a>, profile: &'a Profile<'a>) {
             ),
         )
         .optional("inlineDepth", length, "0", |row| Some(frames[row].inline_depth.into()))
-        .optional("line", length, "null", |row| frames[row].line.map(Into::into))
+        // The viewer takes every line to be in its function's file.
+        .optional("line", length, "null", |row| {
+            let Frame { function, line, file, .. } = frames[row];
+            line.filter(|_| file.is_none() || file == symbols.function(function).file)
+                .map(Into::into)
+        })
         // The viewer keeps addresses in 32 bits with a sign. The function's name has them in full.
         .optional("address", length, "-1", |row| {
             frames[row].address.filter(|&address| i32::try_from(address).is_ok())
