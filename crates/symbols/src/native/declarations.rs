@@ -8,7 +8,7 @@ use addr2line::gimli::{self, AttributeValue, DebugInfoOffset, UnitHeader, UnitOf
 
 use super::demangle::demangle;
 use super::dwarf::{Bytes, Dwarf, Unit};
-use super::scopes::Scopes;
+use super::scopes::{Scope, Scopes};
 use super::source_paths::SourcePaths;
 
 /// A copy refers to its origin, and that to a declaration. A much longer chain is a cycle.
@@ -115,12 +115,12 @@ impl<'a> Declarations<'a> {
             let scopes = Scopes::of(self.unit(id)?).ok()?;
             self.scopes.insert(id, scopes);
         }
-        for (scope, tag) in self.scopes[&id].around(offset) {
+        for Scope { offset: scope, tag, number, .. } in self.scopes[&id].around(offset) {
             let outer = match self.facts((id, scope))?.name {
                 Some(outer) => outer.to_string_lossy(),
                 None if tag == gimli::DW_TAG_namespace => "(anonymous namespace)".into(),
-                None if name.starts_with("operator()") => "{lambda}".into(),
-                None => "{unnamed type}".into(),
+                None if name.starts_with("operator()") => format!("{{lambda#{number}}}").into(),
+                None => format!("{{unnamed type#{number}}}").into(),
             };
             name = format!("{outer}::{name}");
         }

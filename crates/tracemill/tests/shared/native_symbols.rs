@@ -125,3 +125,20 @@ fn cpp_functions_without_linkage_names_keep_their_scopes() {
     );
     assert_eq!(program.top("--symbols app")["function_count"], 3);
 }
+
+#[test]
+fn the_inlined_lambdas_of_one_function_stay_apart() {
+    let source = r#"
+        extern "C" int printf(const char *, ...);
+        extern "C" char __ehdr_start[];
+        volatile int sink;
+        __attribute__((noinline)) void mark(const char *label) {
+            printf("%s %td\n", label, (char *)__builtin_return_address(0) - __ehdr_start - 1);
+        }
+        int main() { [] { mark("one"); sink++; }(); [] { mark("two"); sink--; }(); }
+    "#;
+    let program = Program::from_sources(&[("app.cc", source)], "c++ -O2 -g -fPIE -pie app.cc");
+    let stacks = ["one", "two"].map(|label| [program.places[label]]);
+    program.record("app", &BUILD_ID, &stacks.each_ref().map(|stack| &stack[..]));
+    assert_eq!(program.top("--symbols app")["function_count"], 3);
+}
