@@ -36,6 +36,15 @@ impl Event {
             && matches!(self.attr.clock, PerfClock::ClockId(ClockId::Monotonic))
     }
 
+    /// Whether it is only counted, as the later members of `{a,b}:S` are.
+    pub(super) fn is_unsampled(&self) -> bool {
+        self.samples == 0
+            && matches!(
+                self.attr.sampling_policy,
+                SamplingPolicy::NoSampling | SamplingPolicy::Frequency(0)
+            )
+    }
+
     /// By its type, since the user can give an event any name.
     fn is_clock(&self) -> bool {
         use SoftwareCounterType::{CpuClock, TaskClock};

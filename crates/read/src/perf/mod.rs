@@ -135,6 +135,13 @@ fn choose_event(context: &Context, input: &Input, events: &Events) -> Result<usi
     offered.sort_by_key(|&index| events.list[index].samples == 0);
     let names = Vec::from_iter(offered.iter().map(|&index| &*events.list[index].name));
     let found = perf_events::find(context, &names);
+    let is_member = |&found: &usize| found > 0 && events.list[offered[found]].is_unsampled();
+    if let Some(member) = found.filter(is_member) {
+        return Err(input.unusable(format!(
+            "{:?} was only counted, in the samples of its group's leader; convert the text of `perf script`, or record it outside the group",
+            names[member]
+        )));
+    }
     perf_events::announce(context, input, &names, found)?;
     Ok(offered[found.unwrap_or(0)])
 }

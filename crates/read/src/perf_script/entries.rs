@@ -5,7 +5,7 @@ use tracemill_model::{Loss, Losses, Offset};
 use wide::u8x16;
 
 use super::frame::{FrameLine, is_source};
-use super::header::{Anchor, Header};
+use super::header::{Anchor, Header, LONGEST_COMMAND};
 
 /// The sorts of line. Given the anchor, none depends on the lines before it.
 pub(super) enum Line<'a> {
@@ -49,9 +49,11 @@ impl<'a> Line<'a> {
     }
 }
 
-/// A command may start with `#` too, but hardly with a space after it.
+/// A command may start with `#` too, and with a space after it only its id and time tell.
 pub(super) fn is_comment(line: &[u8]) -> bool {
     matches!(line.trim_ascii_end(), [b'#'] | [b'#', b' ', ..])
+        && Header::parse(line, Anchor::Time)
+            .is_none_or(|it| it.tid.is_none() || it.command.len() > LONGEST_COMMAND)
 }
 
 /// A header and the lines that belong to it.

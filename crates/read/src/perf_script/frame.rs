@@ -67,7 +67,7 @@ pub(super) fn text(bytes: &[u8]) -> Arc<str> {
     String::from_utf8_lossy(bytes).into()
 }
 
-fn is_hex(word: &[u8]) -> bool {
+pub(super) fn is_hex(word: &[u8]) -> bool {
     (1..=16).contains(&word.len()) && word.iter().all(u8::is_ascii_hexdigit)
 }
 

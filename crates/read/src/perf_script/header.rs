@@ -5,13 +5,12 @@
 use memchr::memchr_iter;
 use tracemill_model::{Nanos, Pid, Tid};
 
-use super::frame::FrameLine;
+use super::columns::{self, ADDRESS_WIDTH};
 
-/// perf pads its columns. These are their widths, with the space before them.
+/// perf pads a period to this width, with the space before it.
 const PERIOD_WIDTH: usize = 11;
-const ADDRESS_WIDTH: usize = 16;
 /// The kernel's limit for a name that a program gives itself.
-const LONGEST_COMMAND: usize = 15;
+pub(super) const LONGEST_COMMAND: usize = 15;
 /// The flags that `-F +misc` prints.
 const MISC_FLAGS: &[u8] = b"KUHGgMESp";
 
@@ -52,7 +51,16 @@ impl<'a> Header<'a> {
         let ends_word = |&colon: &usize| line.get(colon + 1).is_none_or(|&byte| byte == b' ');
         let mut colons = memchr_iter(b':', line).filter(ends_word);
         match anchor {
-            Anchor::Time => colons.find_map(|colon| Self::around_time(line, colon)),
+            Anchor::Time => {
+                let (colon, first) =
+                    colons.find_map(|it| Some((it, Self::around_time(line, it)?)))?;
+                if colon >= LONGEST_COMMAND {
+                    return Some(first);
+                }
+                // So early a time may be part of the command.
+                let later = colons.filter_map(|colon| Self::around_time(line, colon));
+                later.take_while(|it| it.command.len() <= LONGEST_COMMAND).last().or(Some(first))
+            }
             _ if let Some(start) = memchr::memmem::find(line, b" PERF_RECORD_") => {
                 Some(Self { rest: &line[start..], ..Self::untimed(&line[..start])? })
             }
@@ -68,9 +76,7 @@ impl<'a> Header<'a> {
 
     /// The text of the frame that is on this line, if one is.
     pub(super) fn frame(&self) -> Option<&'a [u8]> {
-        let is_padded = first_word(self.rest).1.len() + ADDRESS_WIDTH <= self.rest.len();
-        let frame = FrameLine::parse(self.rest)?;
-        (is_padded || frame.object.is_some()).then_some(self.rest)
+        columns::frame(self.rest)
     }
 
     fn around_time(line: &'a [u8], colon: usize) -> Option<Self> {

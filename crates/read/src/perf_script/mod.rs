@@ -2,6 +2,7 @@
 //!
 //! Workers parse every header, but only hash the frames. Those are parsed when a stack is new.
 
+mod columns;
 mod decoder;
 mod entries;
 mod frame;

@@ -108,6 +108,15 @@ fn events_are_chosen_and_never_summed() {
 }
 
 #[test]
+fn a_counter_that_is_only_read_with_its_group_is_refused() {
+    let mut data = PerfData { more_fields: 1 << 4, read_format: 8, ..PerfData::new() };
+    data.events = vec![("task-clock", 1), ("page-faults", 2)];
+    data.sample_with(3, 700, 1, &[2, 700, 5, 1, 1]);
+    assert_eq!(top(&data.file(), "--json").exits(0).json()["total"], 700);
+    top(&data.file(), "--event page-faults").exits(1).says("only counted");
+}
+
+#[test]
 fn kernel_frames_count_from_the_start_of_their_image_and_libraries_have_build_ids() {
     let (text, module) = (0xffff_ffff_8100_0000, 0xffff_ffff_c000_0000);
     let mut data = PerfData::new();

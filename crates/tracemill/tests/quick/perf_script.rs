@@ -294,3 +294,30 @@ fn folded_stacks_spell_names_as_flame_graph_tools_do() {
         assert_eq!(folded(&sample(&[&format!("1 {line}")])).text(), format!("app;{spelled} 1\n"));
     }
 }
+
+#[test]
+fn a_command_may_look_like_a_time_or_a_comment() {
+    for command in ["v 1.234: x", "# one"] {
+        let script = format!("{command} 8 10.000002: 1000 cpu-clock: \n{STACK}");
+        assert_eq!(threads(&script), json!([[8, 8, command]]));
+        assert_eq!(top_json(&script, "")["total"], 1000);
+    }
+}
+
+#[test]
+fn other_fields_on_the_line_are_no_part_of_its_frame() {
+    let frame = "     562197397135 work+0xc (/bin/app)";
+    let around = [
+        ("                0", ""),
+        ("     7f21a0001000 [unknown] (//anon)", ""),
+        ("       1e05080021 |OP N/A|LVL N/A or N/A|BLK  N/A", ""),
+        (" prev_pid=7 ==> next_pid=8", ""),
+        ("", " ilen: 3 insn: 48 01 c2"),
+        ("", " ABI:2    AX:0x1 "),
+        ("", "        12345000 4K"),
+    ];
+    for (before, after) in around {
+        let line = format!("app 7 1.000000:          5 cycles: {before}{frame}{after}\n");
+        assert_eq!(folded(&line).text(), "app;work 5\n", "{line}");
+    }
+}

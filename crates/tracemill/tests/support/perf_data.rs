@@ -131,10 +131,11 @@ impl PerfData {
         let (kind, fields) = (pair(1, ATTR_SIZE as u32), SAMPLE_TYPE | self.more_fields);
         // The registers are the frame, stack and instruction pointers of x86-64.
         let (registers, clock) = (0b111 << 6, pair(0, 1));
+        // Of a group that is read whole, only the leader has a period.
         let mut attr = words(&[
             kind,
             counter,
-            1000,
+            if self.read_format & 8 != 0 && counter != self.events[0].1 { 0 } else { 1000 },
             fields,
             self.read_format,
             flags,
