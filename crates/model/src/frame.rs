@@ -65,6 +65,19 @@ pub struct Library {
 }
 
 impl Library {
+    /// Ends the name of a replaced binary, so that no search finds its successor by name.
+    const REPLACED: &str = " (replaced)";
+
+    /// A binary of an unknown build, whose `path` another file took during the recording.
+    pub fn replaced(path: &str) -> Self {
+        Self { name: [path, Self::REPLACED].concat().into(), build_id: Box::default() }
+    }
+
+    /// Whether it is one of [`Self::replaced`].
+    pub fn is_replaced(&self) -> bool {
+        self.build_id.is_empty() && self.name.ends_with(Self::REPLACED)
+    }
+
     /// Its name without folders.
     pub fn file_name(&self) -> &str {
         self.name.rsplit('/').next().unwrap_or_default()

@@ -123,6 +123,9 @@ catalogue! {
     WrongBinary, "wrong_binary", Warning,
         "a file of a module's name has another build id than was recorded, and was not used",
         Some("give the build that was recorded with --symbols");
+    ReplacedBinary, "replaced_binary", Warning,
+        "several files were mapped from one path, and the recording does not give the earlier ones' builds, so their frames are offsets",
+        Some("record with `perf record --buildid-mmap`");
     BrokenDebugInfo, "broken_debug_info", Warning,
         "a module's debug information is damaged or incomplete, so lines and inlined calls are missing",
         Some("give a whole copy with --symbols");
@@ -149,6 +152,9 @@ catalogue! {
     MissingKernelSymbols, "missing_kernel_symbols", Note,
         "the recorded kernel code is not running here, or its addresses are hidden, so its frames are offsets",
         Some("give its vmlinux or .ko with --symbols, or convert on that machine as root");
+    UnidentifiedKernel, "unidentified_kernel", Note,
+        "the recording has no build id for kernel code, as after `perf record -z` or `-o -`, so its frames are offsets",
+        Some("record with `perf record --buildid-mmap`, or give its vmlinux or .ko with --symbols");
     UnverifiedBinary, "unverified_binary", Note,
         "the trace has no build id for a module, so the file that named its frames could not be verified", None;
     MemberSkipped, "member_skipped", Note, "a member of the archive is no trace, and was skipped", None;

@@ -13,7 +13,7 @@ use tracemill_symbols::{Layer, Moment, Overlay};
 
 use super::cursor::{Cursor, text};
 use super::description::Description;
-use super::mappings::{Libraries, Mapping, Region};
+use super::mappings::{Claims, Libraries, Mapping, Region};
 use super::records::Raw;
 
 /// Marks a kernel symbol that is going away.
@@ -138,12 +138,13 @@ pub(super) struct Replay<'a> {
     description: &'a Description,
     history: History,
     spaces: Vec<GrowingSpace>,
+    claims: Claims,
 }
 
 impl<'a> Replay<'a> {
     pub(super) fn new(description: &'a Description) -> Self {
         let spaces = Vec::from_iter((0..=SpaceId::KERNEL.0).map(|_| GrowingSpace::default()));
-        Self { description, history: History::default(), spaces }
+        Self { description, history: History::default(), spaces, claims: Claims::default() }
     }
 
     /// Gives nothing if the record is malformed.
@@ -216,7 +217,7 @@ impl<'a> Replay<'a> {
             return;
         }
         let addresses = mapping.addresses.clone();
-        let content = match mapping.region(self.description, &mut self.history.libraries) {
+        let content = match mapping.region(self.description, &mut self.claims) {
             None => return,
             Some(Region::Made) if !space.made.insert(addresses.clone()) => return,
             Some(Region::Made) => Region::Made,
@@ -238,9 +239,15 @@ impl<'a> Replay<'a> {
         Some(())
     }
 
-    pub(super) fn finish(self) -> History {
+    pub(super) fn finish(mut self) -> History {
+        let (libraries, settled) = self.claims.settle();
+        for layer in self.spaces.iter_mut().flat_map(|space| &mut space.layers) {
+            if let Region::Binary { library, .. } = &mut layer.content {
+                *library = settled[library.0];
+            }
+        }
         let space =
             |it: GrowingSpace| Space { origin: it.origin, regions: Overlay::new(it.layers) };
-        History { spaces: self.spaces.into_iter().map(space).collect(), ..self.history }
+        History { spaces: self.spaces.into_iter().map(space).collect(), libraries, ..self.history }
     }
 }

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::path::Path;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use tracemill_engine::Context;
 use tracemill_model::{Loss, Losses, Offset};
@@ -12,12 +14,17 @@ use super::description::Description;
 use super::history::{History, SpaceId};
 use super::mappings::Region;
 
+/// For how many processes a report names the files that they lack.
+const MOST_WANTED: usize = 5;
+
 pub(super) struct Runtimes<'a> {
     search: JitSearch<'a>,
     description: &'a Description,
     history: &'a History,
     /// By space.
     files: Vec<OnceLock<Box<JitFiles>>>,
+    /// By space: whether a sample went unnamed for want of a file.
+    lacks_file: Vec<AtomicBool>,
 }
 
 /// Why made code has no name.
@@ -34,7 +41,8 @@ impl<'a> Runtimes<'a> {
         history: &'a History,
     ) -> Self {
         let files = history.spaces.iter().map(|_| OnceLock::new()).collect();
-        Self { search, description, history, files }
+        let lacks_file = history.spaces.iter().map(|_| AtomicBool::new(false)).collect();
+        Self { search, description, history, files, lacks_file }
     }
 
     fn files(&self, space: SpaceId) -> &JitFiles {
@@ -72,10 +80,25 @@ impl<'a> Runtimes<'a> {
                 why = Nameless::NoEntry;
             }
         }
+        if matches!(why, Nameless::NoFile) {
+            self.lacks_file[space.0 as usize].store(true, Ordering::Relaxed);
+        }
         Err(why)
     }
 
-    /// Tells of the files that were turned down, faulty or on another clock.
+    /// The names of the files that would have named more samples.
+    fn wanted(&self) -> BTreeSet<String> {
+        let spaces = self.history.spaces.iter().zip(&self.lacks_file);
+        let lacking = spaces.filter(|(_, lacks)| lacks.load(Ordering::Relaxed));
+        BTreeSet::from_iter(lacking.map(|(space, _)| {
+            match space.origin.dump.as_deref().and_then(Path::file_name) {
+                Some(dump) => format!("{dump:?}"),
+                None => format!("\"perf-{}.map\"", space.origin.pid),
+            }
+        }))
+    }
+
+    /// Tells of the files that were missing, turned down, faulty or on another clock.
     pub(super) fn report(&self, context: &Context, losses: &mut Losses) {
         let read = || self.files.iter().filter_map(OnceLock::get);
         let used = BTreeSet::from_iter(read().flat_map(|it| it.iter()).map(|file| &file.path));
@@ -83,6 +106,16 @@ impl<'a> Runtimes<'a> {
         let refused = read().filter(|it| it.iter().next().is_none()).flat_map(|it| &it.refused);
         for (path, why) in BTreeSet::from_iter(refused.filter(|(path, _)| !used.contains(path))) {
             context.advise(format!("{path:?} was not used: it {why}"));
+        }
+        let wanted = Vec::from_iter(self.wanted());
+        if !wanted.is_empty() {
+            let (shown, rest) = wanted.split_at(wanted.len().min(MOST_WANTED));
+            let more =
+                if rest.is_empty() { "".into() } else { format!(" and {} more", rest.len()) };
+            context.advise(format!(
+                "JIT code needs {}{more}, beside the recording or under --symbols; a file must keep that name, but may add .zst or .gz",
+                shown.join(", ")
+            ));
         }
         for file in read().flat_map(|it| it.iter()).filter(|file| file.faults > 0) {
             losses.add_about(Loss::JitEntrySkipped, Offset(0), format!("{:?}", file.path));

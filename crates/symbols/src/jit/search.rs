@@ -1,11 +1,12 @@
 //! Finds a process's map and dump, and turns down those of another process that had its pid.
 
 use std::fs::File;
-use std::io::{self, BufReader};
+use std::io::{self, BufReader, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use flate2::read::MultiGzDecoder;
 use tracemill_model::Pid;
 
 use super::{Entries, JitFile, JitName, dump, map};
@@ -16,8 +17,10 @@ use crate::{Moment, Overlay};
 const RUNTIME_FOLDER: &str = "/tmp";
 /// The coarsest times that a file system keeps.
 const FILE_TIME_STEP: Duration = Duration::from_secs(2);
+/// What may follow the name of a copy.
+const ENDINGS: [&str; 3] = ["", ".zst", ".gz"];
 
-type Format = fn(BufReader<File>, &mut Entries) -> io::Result<()>;
+type Format = fn(BufReader<Box<dyn Read>>, &mut Entries) -> io::Result<()>;
 
 /// What a recording says about a process that made code.
 pub struct JitProcess<'a> {
@@ -94,12 +97,28 @@ impl JitSearch<'_> {
     /// Where a file may be that the runtime wrote at `original`.
     fn candidates(&self, original: &Path) -> impl Iterator<Item = PathBuf> {
         let name = original.file_name().unwrap_or_default();
-        let given = self.given.iter().map(move |path| match path.file_name() == Some(name) {
-            true => path.clone(),
-            false => path.join(name),
+        let names = ENDINGS.map(|ending| {
+            let mut name = name.to_owned();
+            name.push(ending);
+            name
         });
-        given.chain(self.beside.as_ref().map(|folder| folder.join(name))).chain([original.into()])
+        let mut paths = Vec::new();
+        for place in self.given.iter().chain(&self.beside) {
+            match names.iter().any(|name| place.file_name() == Some(name)) && !place.is_dir() {
+                true => paths.push(place.clone()),
+                false => paths.extend(names.iter().map(|name| place.join(name))),
+            }
+        }
+        paths.into_iter().chain([original.into()])
     }
+}
+
+fn unpacked(path: &Path, file: File) -> io::Result<Box<dyn Read>> {
+    Ok(match path.extension().and_then(|it| it.to_str()) {
+        Some("zst") => Box::new(zstd::Decoder::new(file)?),
+        Some("gz") => Box::new(MultiGzDecoder::new(file)),
+        _ => Box::new(file),
+    })
 }
 
 fn predates(file: &File, process: &JitProcess<'_>) -> bool {
@@ -117,7 +136,9 @@ fn read(
 ) -> Result<JitFile, &'static str> {
     let mut entries = Entries { layers: Vec::new(), is_timed, faults: 0 };
     // A runtime that was killed leaves half a record. All before that is good.
-    let broke_off = format(BufReader::with_capacity(64 << 10, file), &mut entries).is_err();
+    let broke_off = unpacked(path, file)
+        .and_then(|it| format(BufReader::with_capacity(64 << 10, it), &mut entries))
+        .is_err();
     let Entries { mut layers, is_timed, faults } = entries;
     if layers.is_empty() {
         return Err("has no readable entry");

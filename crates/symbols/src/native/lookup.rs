@@ -70,6 +70,9 @@ impl Files {
 impl Binaries {
     /// Looks `addresses` up in the files of `library`. Nothing of those stays in memory.
     pub fn look_up(&self, library: &Library, addresses: &BTreeSet<CodeAddress>) -> Lookup {
+        if library.is_replaced() {
+            return Lookup { losses: vec![Loss::ReplacedBinary], ..Lookup::default() };
+        }
         let (mut lookup, part) = (Lookup::default(), KernelPart::of(library));
         let renamed = part.as_ref().map(|part| Library {
             name: part.file_name(library).into(),
@@ -89,6 +92,7 @@ impl Binaries {
         } else {
             lookup.losses.push(match (self.namesakes(library).next(), part) {
                 (Some(_), _) => Loss::WrongBinary,
+                (None, Some(_)) if library.build_id.is_empty() => Loss::UnidentifiedKernel,
                 (None, Some(_)) => Loss::MissingKernelSymbols,
                 (None, None) => Loss::MissingBinary,
             });

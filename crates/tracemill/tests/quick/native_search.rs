@@ -5,7 +5,10 @@ use std::collections::BTreeSet;
 use tracemill_model::{CodeAddress, Library};
 use tracemill_symbols::Binaries;
 
-use crate::support::{BUILD_ID, BUILD_ID_TEXT, INPUT, ProfiloLog, Program, Run, THREAD, trace};
+use crate::perf_data::{FOLDED, assert_stacks};
+use crate::support::{
+    BUILD_ID, BUILD_ID_TEXT, INPUT, Outcome, PerfData, ProfiloLog, Program, Run, THREAD, trace,
+};
 
 const WITH_DWARF: &str = "work;step;mark 1\n";
 const WITH_SYMBOLS: &str = "work;mark 1\n";
@@ -83,6 +86,70 @@ fn another_build_is_never_used() {
         let unnamed = record(&program, module, &BUILD_ID[..2]);
         let folded = program.folded(flags).says(&format!("\"app\" abcd ({loss}")).says("--symbols");
         assert_eq!(folded.text(), unnamed);
+    }
+}
+
+/// A program, its path, and its build id as perf pads it.
+fn program_for_perf() -> (Program, String, [u8; 20]) {
+    let program = Program::new();
+    let path = program.sandbox.path("app").to_str().unwrap().into();
+    (program, path, std::array::from_fn(|index| BUILD_ID.get(index).copied().unwrap_or(0)))
+}
+
+fn folded_perf(program: &Program, flags: &str) -> Outcome {
+    program.sandbox.tracemill(&FOLDED.replace("--no-symbols", flags)).run().exits(0)
+}
+
+#[test]
+fn only_the_last_file_that_was_mapped_from_a_path_is_named() {
+    let (program, path, id) = program_for_perf();
+    let (mark, deleted) = (program.places["mark"], format!("{path} (deleted)"));
+    let (old, new) = ((&path, [1, 7, 3]), (&path, [1, 7, 4]));
+    for (files, unnamed) in [
+        ([old, new], Some(1)),
+        ([(&path, [1, 6, 0]), new], Some(1)),
+        ([(&path, [1, 7, 0]), (&deleted, [1, 6, 0])], Some(2)),
+        ([new, new], None),
+        // As perf makes them up: plainly, under an overlay, and with no file.
+        ([(&path, [1, 7, 0]), new], None),
+        ([(&path, [2, 9, 0]), new], None),
+        ([(&path, [0, 0, 0]), new], None),
+    ] {
+        let mut data = PerfData::new();
+        for (n, (path, file)) in (1..).zip(files) {
+            data.map_file(10 * n, 0x10000, 0, path, file).sample(10 * n + 1, n, &[0x10000 + mark]);
+        }
+        program.sandbox.write(INPUT, data.build_id(&path, id).file());
+        let outcome = folded_perf(&program, "");
+        let top = program.sandbox.tracemill(&format!("top {INPUT}")).run().exits(0);
+        assert_eq!(top.text().contains(&format!("app (replaced)+{mark:#x}")), unnamed.is_some());
+        match unnamed {
+            None => assert_stacks(&outcome.says_nothing(), &[("app;mark", 3)]),
+            Some(weight) => assert_stacks(
+                &outcome.says("(replaced_binary").says("--buildid-mmap"),
+                // Folded stacks cut a name at its parenthesis.
+                &[("app;app", weight), ("app;mark", 3 - weight)],
+            ),
+        }
+    }
+}
+
+#[test]
+fn a_deleted_binary_is_named_by_a_copy_but_not_by_an_unverified_successor() {
+    let (program, path, id) = program_for_perf();
+    let (mark, deleted) = (program.places["mark"], format!("{path} (deleted)"));
+    let offset = format!("app;app+{mark:#x}");
+    for (listed, flags, stack) in [
+        ("/other", "--symbols .", "app;mark"),
+        ("/other", "", &offset),
+        (&path, "", "app;mark"),
+        (&deleted, "", "app;mark"),
+    ] {
+        let mut data = PerfData::new();
+        data.map(2, 0x10000, 0, &deleted).sample(3, 1, &[0x10000 + mark]);
+        program.sandbox.write(INPUT, data.build_id(listed, id).file());
+        let outcome = folded_perf(&program, flags);
+        assert_stacks(&outcome, &[(stack, 1)]);
     }
 }
 

@@ -1,6 +1,7 @@
 //! Names for JIT code, from perf maps and jitdumps.
 
 use std::fs::{self, File};
+use std::io::Write;
 use std::time::{Duration, SystemTime};
 
 use fastrand::Rng;
@@ -112,6 +113,23 @@ fn files_are_found_under_symbols_and_where_the_runtime_left_them_unless_they_are
     let before = SystemTime::UNIX_EPOCH + Duration::from_secs(ZERO - 60);
     File::open(sandbox.path(&path)).unwrap().set_modified(before).unwrap();
     run("").says("is older than the process").says("(jit_unnamed, 3 times");
+}
+
+#[test]
+fn a_file_may_be_compressed_but_must_keep_its_name() {
+    let map = b"80000 200 only\n";
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    gzip.write_all(map).unwrap();
+    let outcome = beside(&reusing(), &[(&format!("{MAP}.gz"), &gzip.finish().unwrap())]);
+    assert_stacks(&outcome.says_nothing(), &[("app;only", 7)]);
+
+    let (sandbox, packed) = (Sandbox::new(&reusing().file()), format!("far/{DUMP}.zst"));
+    fs::create_dir(sandbox.path("far")).unwrap();
+    sandbox.write(&packed, zstd::encode_all(&dump()[..], 1).unwrap());
+    sandbox.write("renamed.map", map);
+    let run = |path: &str| sandbox.tracemill(&format!("{FOLDED} --symbols {path}")).run().exits(0);
+    assert_stacks(&run(&packed).says_nothing(), &[("app;first", 1), ("app;second", 6)]);
+    run("renamed.map").says(&format!("needs {MAP:?}")).says("must keep that name");
 }
 
 #[test]

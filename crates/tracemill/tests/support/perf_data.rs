@@ -100,7 +100,20 @@ impl PerfData {
 
     /// Maps 64 KiB of code.
     pub fn map(&mut self, time: u64, start: u64, offset: u64, path: &str) -> &mut Self {
-        let fields = words(&[self.ids(), start, 0x10000, offset, 0, 0, 0, pair(5, 2)]);
+        self.map_file(time, start, offset, path, [0; 3])
+    }
+
+    /// The same, of the file with a device, an inode and a generation.
+    pub fn map_file(
+        &mut self,
+        time: u64,
+        start: u64,
+        offset: u64,
+        path: &str,
+        file: [u64; 3],
+    ) -> &mut Self {
+        let fields =
+            words(&[&[self.ids(), start, 0x10000, offset][..], &file, &[pair(5, 2)]].concat());
         self.side(10, USER, time, &[fields, padded(path)].concat())
     }
 

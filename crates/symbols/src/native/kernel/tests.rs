@@ -76,15 +76,13 @@ fn another_build_or_hidden_addresses_name_nothing() {
     let hide = |line: &str| format!("{:016}{}\n", 0, &line[16..]);
     let (open, hidden) =
         (machine(KALLSYMS), machine(&String::from_iter(KALLSYMS.lines().map(hide))));
-    for (root, name, id) in [
-        (&open, KERNEL, &[2, 2][..]),
-        (&open, KERNEL, &[]),
-        (&open, "[dm_crypt]", &[1, 1]),
-        (&hidden, KERNEL, &[1, 1]),
-    ] {
+    for (root, name, id) in
+        [(&open, KERNEL, &[2, 2][..]), (&open, "[dm_crypt]", &[1, 1]), (&hidden, KERNEL, &[1, 1])]
+    {
         assert_eq!(
             look_up(root, name, id, &[0, 0x100]),
             (vec![], vec![Loss::MissingKernelSymbols])
         );
     }
+    assert_eq!(look_up(&open, KERNEL, &[], &[0, 0x100]), (vec![], vec![Loss::UnidentifiedKernel]));
 }
