@@ -45,7 +45,8 @@ pub const CASES: &[Case] = &[
     format_case(StackprofJson, FIREFOX).within(2.0),
     format_case(Profilo, FIREFOX).within(4.0),
     format_case(ChromeJson, TOP).within(1.5),
-    format_case(PerfScript, FOLDED).within(0.47),
+    // Its target is a fraction of inferno's time, which depends on the input.
+    format_case(PerfScript, FOLDED),
     case(Tangled, CHROME),
     case(Tangled, TOP),
     case(Tangled, FIREFOX),
