@@ -97,15 +97,21 @@ fn the_recording_s_samples_lie_in_the_symbols_that_perf_counted() {
 }
 
 /// It needs a C++ compiler, which the quick suite does not.
-#[test]
-fn cpp_functions_without_linkage_names_keep_their_scopes() {
-    let source = r#"
+fn cpp_program(source: &str) -> Program {
+    let mark = r#"
         extern "C" int printf(const char *, ...);
         extern "C" char __ehdr_start[];
         volatile int sink;
         __attribute__((noinline)) void mark(const char *label) {
             printf("%s %td\n", label, (char *)__builtin_return_address(0) - __ehdr_start - 1);
         }
+    "#;
+    Program::from_sources(&[("app.cc", &[mark, source].concat())], "c++ -O2 -g -fPIE -pie app.cc")
+}
+
+#[test]
+fn cpp_functions_without_linkage_names_keep_their_scopes() {
+    let source = r#"
         namespace app { namespace {
         template <class T> struct Box {
             __attribute__((always_inline)) static void open(const char *label) { mark(label); sink++; }
@@ -114,7 +120,7 @@ fn cpp_functions_without_linkage_names_keep_their_scopes() {
         void (*volatile outlined)(const char *) = app::Box<long>::open;
         int main() { app::Box<long>::open("inlined"); app::Box<char>::open("only"); outlined("outlined"); }
     "#;
-    let program = Program::from_sources(&[("app.cc", source)], "c++ -O2 -g -fPIE -pie app.cc");
+    let program = cpp_program(source);
     let stacks = ["inlined", "only", "outlined"].map(|label| [program.places[label]]);
     program.record("app", &BUILD_ID, &stacks.each_ref().map(|stack| &stack[..]));
     let [long, char] =
@@ -129,15 +135,9 @@ fn cpp_functions_without_linkage_names_keep_their_scopes() {
 #[test]
 fn the_inlined_lambdas_of_one_function_stay_apart() {
     let source = r#"
-        extern "C" int printf(const char *, ...);
-        extern "C" char __ehdr_start[];
-        volatile int sink;
-        __attribute__((noinline)) void mark(const char *label) {
-            printf("%s %td\n", label, (char *)__builtin_return_address(0) - __ehdr_start - 1);
-        }
         int main() { [] { mark("one"); sink++; }(); [] { mark("two"); sink--; }(); }
     "#;
-    let program = Program::from_sources(&[("app.cc", source)], "c++ -O2 -g -fPIE -pie app.cc");
+    let program = cpp_program(source);
     let stacks = ["one", "two"].map(|label| [program.places[label]]);
     program.record("app", &BUILD_ID, &stacks.each_ref().map(|stack| &stack[..]));
     assert_eq!(program.top("--symbols app")["function_count"], 3);
