@@ -81,7 +81,7 @@ impl Atlas<'_> {
         let frame = NamedFrame { category, ..NamedFrame::default() };
         match self.code(site, moment, &mut { Moment::ALWAYS }).0 {
             Code::Binary(library, value, is_return) => NamedFrame {
-                library: Some(self.history.libraries.list[library.0].clone()),
+                library: Some(self.history.libraries[library.0].clone()),
                 address: Some(CodeAddress { value, is_file_offset: !in_kernel, is_return }),
                 ..frame
             },

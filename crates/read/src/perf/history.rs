@@ -8,12 +8,12 @@ use std::sync::Arc;
 use hashbrown::{HashMap, HashSet};
 use linux_perf_data::linux_perf_event_reader::constants::PERF_RECORD_MISC_FORK_EXEC;
 use linux_perf_data::linux_perf_event_reader::{CpuMode, EventRecord, RecordType};
-use tracemill_model::{Pid, Thread};
+use tracemill_model::{Library, Pid, Thread};
 use tracemill_symbols::{Layer, Moment, Overlay};
 
 use super::cursor::{Cursor, text};
 use super::description::Description;
-use super::mappings::{Claims, Libraries, Mapping, Region};
+use super::mappings::{Claims, Mapping, Region};
 use super::records::Raw;
 
 /// Marks a kernel symbol that is going away.
@@ -71,7 +71,8 @@ impl<T> Succession<T> {
 #[derive(Default)]
 pub(super) struct History {
     pub(super) spaces: Vec<Space>,
-    pub(super) libraries: Libraries,
+    /// The distinct binaries.
+    pub(super) libraries: Vec<Arc<Library>>,
     processes: HashMap<Pid, Succession<SpaceId>>,
     names: BTreeMap<Thread, Succession<Arc<str>>>,
 }

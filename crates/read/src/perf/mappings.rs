@@ -23,7 +23,7 @@ const DELETED: &str = " (deleted)";
 const ANONYMOUS: [&str; 8] =
     ["//anon", "/anon_hugepage", "/dev/zero", "/memfd:", "/SYSV", "[anon", "[heap]", "[stack"];
 
-/// An index into [`Libraries::list`], once [`Claims::settle`] has translated it.
+/// An index into the history's libraries, once [`Claims::settle`] has translated it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct LibraryId(pub(super) usize);
 
@@ -90,7 +90,7 @@ impl Claims {
 
     /// The distinct binaries, and the final id for each that was given out. perf reads a path's build
     /// id when the recording ends, so that stands only for the last file there.
-    pub(super) fn settle(self) -> (Libraries, Vec<LibraryId>) {
+    pub(super) fn settle(self) -> (Vec<Arc<Library>>, Vec<LibraryId>) {
         let mut claims = Vec::from_iter(self.ids);
         claims.sort_unstable_by_key(|(_, id)| id.0);
         let (mut list, mut ids) = (Vec::new(), HashMap::new());
@@ -106,14 +106,8 @@ impl Claims {
                 LibraryId(list.len() - 1)
             })
         }));
-        (Libraries { list }, settled)
+        (list, settled)
     }
-}
-
-/// The distinct binaries of a recording.
-#[derive(Default)]
-pub(super) struct Libraries {
-    pub(super) list: Vec<Arc<Library>>,
 }
 
 pub(super) struct Mapping<'a> {

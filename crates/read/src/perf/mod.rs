@@ -26,7 +26,7 @@ use tracemill_engine::input::Input;
 use tracemill_engine::spill::{Packing, Spill};
 use tracemill_engine::{Batch, Context, Epilogue, Feed, Result};
 use tracemill_model::{Loss, Losses, Offset, Record, Thread};
-use tracemill_symbols::{Binaries, JitSearch};
+use tracemill_symbols::JitSearch;
 
 use crate::perf_events;
 use chunks::Chunks;
@@ -96,7 +96,7 @@ impl Surveyed {
         let atlas = Atlas { history, runtimes: Runtimes::new(search, description, history) };
         let architecture = description.metadata.get(ARCHITECTURE);
         let architecture = architecture.map_or(std::env::consts::ARCH, String::as_str);
-        let tables = Tables::new(history, Binaries::new(&context.symbols)?, architecture);
+        let tables = Tables::new(history, context.binaries()?, architecture);
         Ok(Recording { events, chosen, has_thread_switches, atlas, tables })
     }
 

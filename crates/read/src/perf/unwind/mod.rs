@@ -29,20 +29,20 @@ const MOST_EXITS: usize = 14_000;
 /// The rules of a recording's binaries. Each is read when a stack first passes through it.
 pub(super) struct Tables<'a> {
     history: &'a History,
-    binaries: Binaries,
+    binaries: &'a Binaries,
     machine: Option<&'static Machine>,
     /// By library.
     rules: Vec<OnceLock<Option<Box<Rules>>>>,
 }
 
 impl<'a> Tables<'a> {
-    pub(super) fn new(history: &'a History, binaries: Binaries, architecture: &str) -> Self {
-        let rules = history.libraries.list.iter().map(|_| OnceLock::new()).collect();
+    pub(super) fn new(history: &'a History, binaries: &'a Binaries, architecture: &str) -> Self {
+        let rules = history.libraries.iter().map(|_| OnceLock::new()).collect();
         Self { history, binaries, machine: Machine::named(architecture), rules }
     }
 
     fn rules(&self, library: LibraryId) -> Option<&Rules> {
-        let read = || self.binaries.code(&self.history.libraries.list[library.0]);
+        let read = || self.binaries.code(&self.history.libraries[library.0]);
         self.rules[library.0]
             .get_or_init(|| Rules::parse(&read()?, self.machine?).map(Box::new))
             .as_deref()
@@ -51,7 +51,7 @@ impl<'a> Tables<'a> {
     /// The binaries that stacks passed through, and that were not found. The vDSO is no file to ask
     /// for, and keeps frame pointers.
     pub(super) fn missing(&self) -> impl Iterator<Item = &str> {
-        let libraries = self.history.libraries.list.iter().zip(&self.rules);
+        let libraries = self.history.libraries.iter().zip(&self.rules);
         let missing = libraries.filter(|(_, rules)| matches!(rules.get(), Some(None)));
         missing.map(|(library, _)| &*library.name).filter(|&name| name != "[vdso]")
     }
