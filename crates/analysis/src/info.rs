@@ -157,7 +157,7 @@ pub fn summarise(context: &Context, trace: impl Trace, format: &'static str) -> 
     let Tally { mut counts, spans, overflowed, threads, scheduled, categories } =
         total.into_inner();
     if let tallies @ [_, ..] = &epilogue.listing.tallies[..] {
-        counts.samples = tallies.iter().fold(0, |sum, tally| tally.own.saturating_add(sum));
+        counts.samples = tracemill_engine::stacks::Tally::samples(tallies);
     }
 
     let mut whole = Span::default();

@@ -97,7 +97,7 @@ pub(super) fn rank(tree: &CallTree) -> (Vec<(FunctionId, Weights)>, u64, u64) {
 /// Takes the counts of a profile without stacks, whose samples share `weight` equally, and returns
 /// their number.
 fn apply_tallies(tree: &CallTree, weight: u64, all: &mut [Weights]) -> u64 {
-    let samples = tree.tallies.iter().fold(0, |sum, tally| tally.own.saturating_add(sum));
+    let samples = Tally::samples(&tree.tallies);
     let each = weight / samples.max(1);
     for &Tally { frame, own, total } in &tree.tallies {
         let [own, total] = [own, total].map(|count| (count.saturating_mul(each), count));

@@ -15,6 +15,13 @@ pub struct Tally {
     pub total: u64,
 }
 
+impl Tally {
+    /// How many samples a profile with these tallies has.
+    pub fn samples(tallies: &[Self]) -> u64 {
+        tallies.iter().fold(0, |sum, tally| tally.own.saturating_add(sum))
+    }
+}
+
 /// What [listed](tracemill_model::Stack::Listed) samples refer to. The order of each list must
 /// depend on the input's content alone.
 #[derive(Default)]
