@@ -12,14 +12,12 @@ const LATER_FIELDS: [&[u8]; 3] = [b" ilen: ", b" insn: ", b" ABI:"];
 
 /// The frame's text, if `fields` has one.
 pub(super) fn frame(fields: &[u8]) -> Option<&[u8]> {
-    let is_padded = first_word(fields).1.len() + ADDRESS_WIDTH <= fields.len();
-    let starts_with_address = is_padded && is_hex(first_word(fields).0);
+    let (first, after) = first_word(fields);
+    let starts_with_address = after.len() + ADDRESS_WIDTH <= fields.len() && is_hex(first);
     let has_object = |text: &[u8]| FrameLine::parse(text).is_some_and(|it| it.object.is_some());
     // `addr`, `data_src` and a tracepoint's fields come first, and may look like a frame.
-    let mut texts = address_columns(fields).rev().map(without_later_fields);
-    let last = texts.find(|text| starts_with_address || has_object(text));
-    let whole = || Some(without_later_fields(fields));
-    last.or_else(|| whole().filter(|text| starts_with_address || has_object(text)))
+    let candidates = address_columns(fields).rev().chain([fields]);
+    candidates.map(without_later_fields).find(|text| starts_with_address || has_object(text))
 }
 
 /// The line from each padded address that has more text after it.
