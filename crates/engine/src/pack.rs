@@ -3,6 +3,8 @@
 //! A row is a header with four bits of length for each value, then the values' low bytes. With all
 //! lengths in one place, neither direction branches and the loads do not wait for each other.
 
+use tracemill_model::Nanos;
+
 use crate::Buffer;
 
 /// The zero bytes that must follow the last row, because values are loaded eight bytes at a time.
@@ -113,6 +115,18 @@ pub fn from_signed(value: i64) -> u64 {
 #[inline(always)]
 pub fn to_signed(value: u64) -> i64 {
     (value >> 1) as i64 ^ -((value & 1) as i64)
+}
+
+/// A time as a word that sorts the same way.
+#[inline(always)]
+pub fn time_word(time: Nanos) -> u64 {
+    time.0 as u64 ^ 1 << 63
+}
+
+/// The reverse of [`time_word`].
+#[inline(always)]
+pub fn word_time(word: u64) -> Nanos {
+    Nanos((word ^ 1 << 63) as i64)
 }
 
 #[cfg(test)]

@@ -13,6 +13,7 @@ use super::modules::MemoryFact;
 use super::rows::{self, Kind, LaneOf, SampledStack};
 use super::sampled::{Sampled, Taken};
 use super::{Library, Naming, Series, StackId, StackTable};
+use crate::pack::time_word;
 use crate::pipeline::{Outbox, Piece};
 use crate::sort::{Key, Row, RunWriter};
 use crate::{Buffer, Collector, Names, Result};
@@ -350,7 +351,7 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
             // By id, so that pairing needs to remember one id at a time.
             EventKind::Async(phase, id) => {
                 let kind = [Kind::Begin, Kind::Instant, Kind::End, Kind::End][phase as usize];
-                (LaneOf::Async(thread.pid), [id, rows::time_word(time), at.0], kind, 0)
+                (LaneOf::Async(thread.pid), [id, time_word(time), at.0], kind, 0)
             }
             _ => on_thread(instant, 0),
         };
@@ -401,7 +402,7 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
                 return Ok(());
             }
             // At one time a thread leaves a processor before it enters another.
-            let key = [rows::time_word(switch.time), (kind == Kind::Begin).into(), at.0];
+            let key = [time_word(switch.time), (kind == Kind::Begin).into(), at.0];
             let values = [kind.with(number), thread.pid.map_or(0, |pid| pid.0.wrapping_add(1))];
             self.sorter
                 .push(LaneOf::Scheduler(thread.tid).lane(), Row { key, values, payload: &[] })

@@ -12,6 +12,7 @@ use super::spans::Spans;
 use super::weighing::Weighing;
 use super::{FrameId, Gathered, MarkKind, Point, Segment, Track};
 use crate::Result;
+use crate::pack::word_time;
 use crate::sort::{Lane, Merge, Row};
 
 /// Rows in a segment, unless the stack is deeper than that.
@@ -190,7 +191,7 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
 
     #[inline(never)]
     fn take_other(&mut self, row: Row<'_>, segment: &mut Segment) {
-        let ((kind, number), time) = (Kind::of(&row), rows::word_time(row.key[0]));
+        let ((kind, number), time) = (Kind::of(&row), word_time(row.key[0]));
         match self.of {
             LaneOf::Scheduler(_) if kind == Kind::Begin => {
                 self.stop_running(time, None, segment);
@@ -206,8 +207,7 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
             }
             LaneOf::Async(_) => {
                 let ([id, time, at], frame) = (row.key, self.gathered.frames[number as usize]);
-                let edge =
-                    Edge { time: rows::word_time(time), frame, at: Offset(at), args: row.payload };
+                let edge = Edge { time: word_time(time), frame, at: Offset(at), args: row.payload };
                 self.spans.take(id, kind, edge, &mut self.nester.losses, segment);
             }
             _ => {

@@ -2,6 +2,7 @@
 
 use tracemill_model::{Nanos, Offset, Pid, StackId, Thread, Tid, Weight};
 
+use crate::pack::{time_word, word_time};
 use crate::sort::{Key, Lane, Row};
 
 /// What a lane holds.
@@ -117,17 +118,6 @@ pub(super) fn word_weight(word: u64) -> Option<Weight> {
         1 => None,
         _ => Some(Weight::Fixed(word - 2)),
     }
-}
-
-/// A time as a word that sorts the same way.
-#[inline(always)]
-pub(super) fn time_word(time: Nanos) -> u64 {
-    time.0 as u64 ^ 1 << 63
-}
-
-#[inline(always)]
-pub(super) fn word_time(word: u64) -> Nanos {
-    Nanos((word ^ 1 << 63) as i64)
 }
 
 /// By time, then in file order.

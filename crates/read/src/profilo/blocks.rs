@@ -5,6 +5,7 @@
 
 use std::ops::{ControlFlow, Range};
 
+use tracemill_engine::pack::{time_word, word_time};
 use tracemill_engine::sort::{Key, Lane, Merge, Row, RunWriter};
 use tracemill_engine::{Batch, Context, Result, Stage};
 use tracemill_model::{Loss, Losses, Nanos, Offset, Thread};
@@ -14,8 +15,6 @@ use super::entry::{BlockKind, Entry, EntryId, EntryKind};
 use super::records::{Records, What};
 
 const BATCH_BYTES: usize = 256 << 10;
-/// Flipping it makes signed numbers sort as unsigned ones.
-const SIGN: u64 = 1 << 63;
 
 /// Sets begins and ends aside.
 pub(super) struct Edges<'s, 'a> {
@@ -40,7 +39,7 @@ impl<'s, 'a> Edges<'s, 'a> {
         };
         self.logged = self.logged.wrapping_add(edge.id.since(self.last_id));
         self.last_id = edge.id;
-        let key = [edge.time.0 as u64 ^ SIGN, self.logged as u64, edge.at.0];
+        let key = [time_word(edge.time), self.logged as u64, edge.at.0];
         let lane = Lane(thread.tid.0, 0, thread.pid.0);
         self.sorter.push(lane, Row { key, values, payload: details.0 })
     }
@@ -60,7 +59,7 @@ struct Edge<'a> {
 
 impl<'a> Edge<'a> {
     fn new([time, _, at]: Key, details: &'a [u8]) -> Self {
-        Self { time: Nanos((time ^ SIGN) as i64), at: Offset(at), details: Details(details) }
+        Self { time: word_time(time), at: Offset(at), details: Details(details) }
     }
 }
 

@@ -67,7 +67,7 @@ pub(super) fn store(
         } else {
             pack::put_cells(payload, cells[..values.len()].iter().copied());
         }
-        let key = [time.0 as u64 ^ 1 << 63, at.0, index as u64];
+        let key = [pack::time_word(time), at.0, index as u64];
         sorter.push(lane, Row { key, values: [scale, 0], payload })?;
     }
     Ok(())
@@ -76,7 +76,7 @@ pub(super) fn store(
 /// The place and number of the values in a row.
 pub(super) fn extent(row: Row<'_>) -> (Place, u64) {
     (
-        Place(Nanos((row.key[0] ^ 1 << 63) as i64), Offset(row.key[1])),
+        Place(pack::word_time(row.key[0]), Offset(row.key[1])),
         pack::take_cells(row.payload).len() as u64,
     )
 }
