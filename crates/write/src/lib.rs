@@ -7,6 +7,8 @@ mod folded;
 mod fuchsia_json;
 mod json;
 mod perf_names;
+#[allow(dead_code, reason = "the writers that use it are not all here yet")]
+mod protobuf;
 mod trace_event;
 mod viewer;
 
