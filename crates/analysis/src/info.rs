@@ -139,8 +139,8 @@ counts! {
     objects,
 }
 
-/// Reads all of `trace`.
-pub fn summarise(context: &Context, trace: impl Trace, format: &'static str) -> Result<Info> {
+/// Reads all of `trace`. Its format is for the caller to fill in.
+pub fn summarise(context: &Context, trace: impl Trace) -> Result<Info> {
     let total = Mutex::new(Tally::default());
     let (mut names, mut provider_names) = (Names::default(), BTreeMap::new());
     let new_collector = || Counter {
@@ -188,7 +188,7 @@ pub fn summarise(context: &Context, trace: impl Trace, format: &'static str) -> 
     let pids: std::collections::BTreeSet<_> = pids.collect();
     let (start_ns, end_ns) = whole.ends().unzip();
     Ok(Info {
-        format,
+        format: "",
         start_ns,
         end_ns,
         providers: providers.collect(),

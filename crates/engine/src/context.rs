@@ -73,6 +73,15 @@ pub struct Progress {
     pub total: Option<u64>,
 }
 
+/// What some work had to say.
+#[derive(Default)]
+pub struct Remarks {
+    /// Its losses.
+    pub losses: Losses,
+    /// Its advice.
+    pub advice: Vec<String>,
+}
+
 /// The surroundings of one run.
 pub struct Context {
     /// Its limits.
@@ -139,6 +148,28 @@ impl Context {
     /// Tells the user something about the result that is no loss.
     pub fn advise(&self, advice: impl Into<String>) {
         self.advice.lock().push(advice.into());
+    }
+
+    /// Does `work`, and sets apart the losses and advice that it adds. They count only if they are
+    /// given to [`Self::adopt`].
+    pub fn tentatively<T>(&self, work: impl FnOnce() -> T) -> (T, Remarks) {
+        let swap = |Remarks { losses, advice }| Remarks {
+            losses: std::mem::replace(&mut self.losses.lock(), losses),
+            advice: std::mem::replace(&mut self.advice.lock(), advice),
+        };
+        let before = swap(Remarks::default());
+        (work(), swap(before))
+    }
+
+    /// Adds what [`Self::tentatively`] set apart. Advice that was given already is not repeated.
+    pub fn adopt(&self, remarks: Remarks) {
+        self.report(&remarks.losses);
+        let mut given = self.advice.lock();
+        for advice in remarks.advice {
+            if !given.contains(&advice) {
+                given.push(advice);
+            }
+        }
     }
 
     /// The advice so far.

@@ -45,6 +45,14 @@ pub enum Error {
         /// The system's reason.
         cause: io::Error,
     },
+    /// The output would pass the size that it was given.
+    #[error("cannot write {name}: {reason}")]
+    TooLarge {
+        /// The output's name.
+        name: String,
+        /// What does not fit, and what to do.
+        reason: String,
+    },
     /// A name pattern does not compile.
     #[error("bad pattern {pattern:?}: {reason}")]
     Pattern {

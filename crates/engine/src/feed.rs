@@ -2,8 +2,8 @@
 
 use tracemill_model::{Losses, Sink};
 
-use crate::Result;
 use crate::input::Input;
+use crate::{Context, Epilogue, Result};
 
 /// The serial half of an input format: it cuts the input into chunks, and does little else.
 pub trait Reader: Send {
@@ -36,10 +36,19 @@ pub type Batch<'a> = Box<dyn FnOnce(&mut dyn Sink, &mut Losses) + Send + 'a>;
 
 /// Takes a trace's records, in one round or several. Each round ends before the next begins, so a
 /// later one can give what had to wait for the end of the input.
-pub trait Feed {
+pub trait Feed: Batches {
     /// A round in which `reader` cuts `input`.
     fn read<R: Reader>(&mut self, input: &mut Input, reader: &mut R) -> Result<()>;
+}
 
+/// A trace that is made up from what was set aside, and read from no input.
+pub trait Player {
+    /// Gives its records to `feed`.
+    fn play(&mut self, context: &Context, feed: &mut dyn Batches) -> Result<Epilogue>;
+}
+
+/// The part of a [`Feed`] that needs no input.
+pub trait Batches {
     /// A round of the batches that `next` makes. Workers run them in parallel.
     fn batches<'a>(
         &mut self,

@@ -19,10 +19,10 @@ pub mod stacks;
 mod thread_cache;
 
 pub use buffer::{Buffer, Room};
-pub use context::{Context, Progress, Resources, Stage};
+pub use context::{Context, Progress, Remarks, Resources, Stage};
 pub use epilogue::{Epilogue, Sampling};
 pub use error::{Error, Result};
-pub use feed::{Batch, Decoder, Feed, Reader};
+pub use feed::{Batch, Batches, Decoder, Feed, Player, Reader};
 pub use names::Names;
 pub use scan::{Collector, Scan, Trace};
 pub use selection::Selection;

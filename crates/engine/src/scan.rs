@@ -6,7 +6,7 @@ use crate::feed::BatchRunner;
 use crate::input::Input;
 use crate::pipeline::{self, Outbox, Piece, Worker};
 use crate::selection::Selector;
-use crate::{Batch, Context, Decoder, Epilogue, Feed, Reader, Result, Selection};
+use crate::{Batch, Batches, Context, Decoder, Epilogue, Feed, Reader, Result, Selection};
 
 /// The parallel half of a consumer: it turns records into pieces for its emitter.
 pub trait Collector {
@@ -115,7 +115,13 @@ where
         context.report(&losses);
         Ok(())
     }
+}
 
+impl<C: Collector, N, E> Batches for Scan<'_, N, E>
+where
+    N: Fn() -> C + Sync,
+    E: FnMut(&mut C::Piece) -> Result<()> + Send,
+{
     fn batches<'a>(
         &mut self,
         next: &mut (dyn FnMut() -> Result<Option<Batch<'a>>> + Send),

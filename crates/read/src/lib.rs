@@ -19,7 +19,7 @@ use std::fmt;
 use chrome::fuchsia as fuchsia_json;
 
 use tracemill_engine::input::Input;
-use tracemill_engine::{Collector, Context, Epilogue, Result, Scan, Selection, Trace};
+use tracemill_engine::{Collector, Context, Epilogue, Player, Result, Scan, Selection, Trace};
 use tracemill_model::{Loss, Offset};
 
 macro_rules! formats {
@@ -45,15 +45,18 @@ macro_rules! formats {
             }
         }
 
-        impl Trace for OpenTrace {
+        impl Trace for OpenTrace<'_> {
             fn scan<C: Collector>(
                 self,
                 context: &Context,
                 new_collector: impl Fn() -> C + Sync,
                 emit: impl FnMut(&mut C::Piece) -> Result<()> + Send,
             ) -> Result<Epilogue> {
-                let Self { mut input, format, selection } = self;
-                let mut feed = Scan { context, selection: &selection, new_collector, emit };
+                let mut feed = Scan { context, selection: &self.selection, new_collector, emit };
+                let (mut input, format) = match self.records {
+                    Records::Read(input, format) => (input, format),
+                    Records::Played(player) => return player.play(context, &mut feed),
+                };
                 let epilogue = match format {
                     $(InputFormat::$variant => $module::read(context, &mut input, &mut feed)?,)*
                 };
@@ -91,35 +94,34 @@ impl fmt::Display for InputFormat {
     }
 }
 
-/// An input whose format is known.
-pub struct OpenTrace {
-    input: Input,
-    format: InputFormat,
+/// A trace that is ready to be read. All are of this one type, so each consumer is compiled once.
+pub struct OpenTrace<'a> {
+    records: Records<'a>,
     selection: Selection,
 }
 
-impl OpenTrace {
-    /// Takes `input` as `format`, or else recognises it by its content.
+enum Records<'a> {
+    Read(Box<Input>, InputFormat),
+    Played(&'a mut dyn Player),
+}
+
+impl<'a> OpenTrace<'a> {
+    /// Takes `input` as `format`, or else recognises it by its content. Returns the format too.
     pub fn new(
         context: &Context,
         mut input: Input,
         format: Option<InputFormat>,
         selection: Selection,
-    ) -> Result<Self> {
+    ) -> Result<(Self, InputFormat)> {
         let (format, has_banner) = recognise::recognise(&mut input, format)?;
         if has_banner {
             context.count(Loss::PreambleSkipped, Offset(0));
         }
-        Ok(Self { input, format, selection })
+        Ok((Self { records: Records::Read(Box::new(input), format), selection }, format))
     }
 
-    /// The format.
-    pub fn format(&self) -> InputFormat {
-        self.format
-    }
-
-    /// The input.
-    pub fn input(&self) -> &Input {
-        &self.input
+    /// The trace that `player` makes up.
+    pub fn played(player: &'a mut dyn Player) -> Self {
+        Self { records: Records::Played(player), selection: Selection::default() }
     }
 }

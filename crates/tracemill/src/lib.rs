@@ -10,6 +10,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod reading;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -17,8 +19,6 @@ pub use tracemill_analysis::{
     Caller, CategoryInfo, Counts, Grouping, HotFunction, HotLine, Info, Location, ProcessInfo,
     ProviderInfo, ThreadInfo, Top, TreeNode, View,
 };
-use tracemill_engine::Context;
-use tracemill_engine::input::Input;
 pub use tracemill_engine::output::Compression;
 use tracemill_engine::output::{Closed, Output};
 pub use tracemill_engine::stacks::StackSource;
@@ -27,7 +27,6 @@ pub use tracemill_model::{
     Loss, LossCount, Losses, Nanos, Offset, Pid, ProviderId, Severity, Tid, Unit,
 };
 pub use tracemill_read::InputFormat;
-use tracemill_read::OpenTrace;
 pub use tracemill_write::OutputFormat;
 
 /// A trace, and how to read it.
@@ -112,63 +111,54 @@ impl Source {
 
     /// Converts the trace. A damaged one converts as far as it can, and the report says so.
     pub fn convert(&self, target: &Target) -> Result<Report> {
-        let (context, trace) = self.open()?;
-        let format = trace.format();
-        let create =
-            |path: &PathBuf| Output::create(&context, path, target.compression, trace.input());
-        let mut output = create(&target.path)?;
-        let system_path =
-            target.system_events.as_ref().filter(|_| target.format == OutputFormat::FuchsiaJson);
-        let mut system_output = system_path.map(create).transpose()?;
-        match &mut system_output {
-            Some(system) => {
-                system.refuse_same_file(&output)?;
-                tracemill_write::write_fuchsia_json_split(
-                    &context,
-                    trace,
-                    &mut output,
-                    Some(system),
-                )?;
-            }
-            None => target.format.write(&context, trace, &mut output)?,
-        }
-        let output_size = output.size();
-        let closed = system_output
-            .into_iter()
-            .chain([output])
-            .map(Output::close)
-            .collect::<Result<Vec<_>>>()?;
-        closed.into_iter().try_for_each(Closed::publish)?;
-        Ok(Report { format, output_size, losses: context.losses(), advice: context.advice() })
+        self.read(|context, reading| {
+            let create = |path: &PathBuf| reading.create_output(path, target.compression);
+            let mut output = create(&target.path)?;
+            let system_path = target
+                .system_events
+                .as_ref()
+                .filter(|_| target.format == OutputFormat::FuchsiaJson);
+            let mut system_output = system_path.map(create).transpose()?;
+            reading.with_trace(|trace| match &mut system_output {
+                Some(system) => {
+                    system.refuse_same_file(&output)?;
+                    tracemill_write::write_fuchsia_json_split(
+                        context,
+                        trace,
+                        &mut output,
+                        Some(system),
+                    )
+                }
+                None => target.format.write(context, trace, &mut output),
+            })?;
+            let output_size = output.size();
+            let closed = system_output
+                .into_iter()
+                .chain([output])
+                .map(Output::close)
+                .collect::<Result<Vec<_>>>()?;
+            closed.into_iter().try_for_each(Closed::publish)?;
+            let (losses, advice) = (context.losses(), context.advice());
+            Ok(Report { format: reading.format(), output_size, losses, advice })
+        })
     }
 
     /// Summarises the trace.
     pub fn info(&self) -> Result<Info> {
-        let (context, trace) = self.open()?;
-        let format = trace.format().name();
-        tracemill_analysis::summarise(&context, trace, format)
+        self.read(|context, reading| {
+            let mut info =
+                reading.with_trace(|trace| tracemill_analysis::summarise(context, trace))?;
+            info.format = reading.format().name();
+            Ok(info)
+        })
     }
 
     /// Finds the hot spots, and lists up to `limit` rows of each kind.
     pub fn top(&self, view: View, limit: usize) -> Result<Top> {
-        let (context, trace) = self.open()?;
-        tracemill_analysis::top(&context, trace, self.grouping, view, limit)
-    }
-
-    fn open(&self) -> Result<(Context, OpenTrace)> {
-        let mut context = Context::new(self.resources.clone(), self.observer.clone());
-        context.stack_source = self.stacks;
-        context.native_symbols = self.native_symbols;
-        context.event.clone_from(&self.event);
-        context.symbols.clone_from(&self.symbols);
-        // A wrong path is refused before a long trace is read.
-        context.binaries()?;
-        let trace = OpenTrace::new(
-            &context,
-            Input::open(&context, &self.path)?,
-            self.format,
-            self.selection.clone(),
-        )?;
-        Ok((context, trace))
+        self.read(|context, reading| {
+            reading.with_trace(|trace| {
+                tracemill_analysis::top(context, trace, self.grouping, view, limit)
+            })
+        })
     }
 }

@@ -9,13 +9,13 @@ use super::mapped::{Mapped, Mapping};
 use super::{Input, Source, stream};
 use crate::{Context, Error, Result};
 
-const BLOCK: usize = 256 << 10;
+pub(super) const BLOCK: usize = 256 << 10;
 
-fn temporary<T>(context: &Context, outcome: io::Result<T>) -> Result<T> {
+pub(super) fn temporary<T>(context: &Context, outcome: io::Result<T>) -> Result<T> {
     outcome.map_err(|cause| Error::Temporary { dir: context.resources.temp_dir.clone(), cause })
 }
 
-fn new_file(context: &Context) -> Result<File> {
+pub(super) fn new_file(context: &Context) -> Result<File> {
     temporary(context, tempfile::tempfile_in(&context.resources.temp_dir))
 }
 

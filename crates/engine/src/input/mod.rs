@@ -2,13 +2,14 @@
 
 mod copies;
 mod mapped;
+mod origin;
 mod read_ahead;
 mod stream;
 
 use std::fs::File;
-use std::io::{self, Seek};
+
 use std::ops::{Deref, Range};
-use std::os::fd::AsFd;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -16,13 +17,14 @@ use tracemill_model::Offset;
 
 use crate::{Context, Error, Result, Stage};
 use mapped::{Loan, Mapped, Mapping};
+pub use origin::Origin;
 use stream::Stream;
 
 /// A forward-only window on the decompressed input. Every kind of input shows the same bytes.
 pub struct Input {
     name: String,
     path: Option<PathBuf>,
-    metadata: std::fs::Metadata,
+
     position: Offset,
     source: Source,
     /// Where it ends, if it is a copy that could not be finished.
@@ -35,28 +37,11 @@ enum Source {
 }
 
 impl Input {
-    /// Opens a file, or standard input for `-`.
-    pub fn open(context: &Context, path: &Path) -> Result<Self> {
-        let (name, file) = if path == Path::new("-") {
-            ("standard input".into(), io::stdin().as_fd().try_clone_to_owned().map(File::from))
-        } else {
-            (path.display().to_string(), File::open(path))
-        };
-        let file = file.map_err(|cause| Error::Read { name: name.clone(), cause })?;
-        let path = (path != Path::new("-")).then(|| path.to_owned());
-        Ok(Self { path, ..Self::of_file(context, name, file)? })
-    }
-
-    fn of_file(context: &Context, name: String, mut file: File) -> Result<Self> {
+    fn of_file(context: &Context, name: String, file: File) -> Result<Self> {
         let unreadable = |cause| Error::Read { name: name.clone(), cause };
         let metadata = file.metadata().map_err(unreadable)?;
-        if metadata.is_dir() {
-            return Err(Error::Unusable {
-                name,
-                reason: "this is a directory; name a trace file in it".into(),
-            });
-        }
-        let whole_file = metadata.is_file() && file.stream_position().is_ok_and(|at| at == 0);
+
+        let whole_file = origin::is_whole_file(&file, &metadata);
         // Some file systems cannot be mapped, and files in /proc claim to be empty.
         let mapping =
             (whole_file && metadata.len() > 0).then(|| Mapping::new(&file).ok()).flatten();
@@ -71,7 +56,7 @@ impl Input {
                 )
             }
         };
-        Ok(Self { name, path: None, metadata, position: Offset(0), source, cut_short: None })
+        Ok(Self { name, path: None, position: Offset(0), source, cut_short: None })
     }
 
     /// What to call the input in a message.
@@ -82,11 +67,6 @@ impl Input {
     /// Where it was opened, unless it is standard input or a member of an archive.
     pub fn path(&self) -> Option<&Path> {
         self.path.as_deref()
-    }
-
-    /// The system's description of the file, by which an output can tell that it is the same one.
-    pub fn metadata(&self) -> &std::fs::Metadata {
-        &self.metadata
     }
 
     /// The position of the next byte.

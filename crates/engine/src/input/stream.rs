@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
 use std::ops::Range;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -63,12 +64,20 @@ impl Fault {
 }
 
 /// Counts the stored bytes, beneath any decompressor.
-struct Counted(File, Arc<AtomicU64>);
+struct Counted {
+    file: File,
+    read: Arc<AtomicU64>,
+    /// Then its own position is left alone, since it may be read again.
+    is_whole_file: bool,
+}
 
 impl Read for Counted {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        let len = self.0.read(into)?;
-        self.1.fetch_add(len as u64, Relaxed);
+        let len = match self.is_whole_file {
+            true => self.file.read_at(into, self.read.load(Relaxed))?,
+            false => self.file.read(into)?,
+        };
+        self.read.fetch_add(len as u64, Relaxed);
         Ok(len)
     }
 }
@@ -92,7 +101,8 @@ impl Stream {
     pub(super) fn new(file: File, stored_size: Option<u64>, temp_dir: &Path) -> io::Result<Self> {
         crate::output::widen_pipe(&file);
         let stored_read = Arc::new(AtomicU64::new(0));
-        let mut file = Counted(file, stored_read.clone());
+        let mut file =
+            Counted { file, read: stored_read.clone(), is_whole_file: stored_size.is_some() };
         let mut head = Vec::new();
         file.by_ref().take(4).read_to_end(&mut head)?;
         let stored = io::Cursor::new(head.clone()).chain(file);

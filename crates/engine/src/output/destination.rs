@@ -26,10 +26,10 @@ pub(super) enum Destination {
 }
 
 impl Destination {
-    pub(super) fn open(path: &Path, input: &Metadata) -> io::Result<Self> {
+    pub(super) fn open(path: &Path, inputs: &[Metadata]) -> io::Result<Self> {
         let refuse_input = |existing: &Metadata| {
-            if existing.is_file() && (existing.dev(), existing.ino()) == (input.dev(), input.ino())
-            {
+            let id = |file: &Metadata| (file.dev(), file.ino());
+            if existing.is_file() && inputs.iter().any(|input| id(input) == id(existing)) {
                 return Err(io::Error::other("it is the input; choose another name"));
             }
             Ok(())

@@ -3,13 +3,12 @@
 mod compress;
 mod destination;
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, IoSlice, Write};
 use std::path::Path;
 
 pub use compress::Compression;
 
-use crate::input::Input;
 use crate::{Context, Error, Result};
 use compress::Compressor;
 use destination::Destination;
@@ -25,28 +24,39 @@ pub struct Output {
     compressor: Option<Compressor>,
     gathered: Vec<u8>,
     size: u64,
+    limit: u64,
 }
 
 impl Output {
-    /// Starts an output at `path`, or on standard output for `-`. It refuses to replace `input`.
+    /// Starts an output at `path`, or on standard output for `-`. It refuses to replace any of `inputs`.
     pub fn create(
         context: &Context,
         path: &Path,
         compression: Option<Compression>,
-        input: &Input,
+        inputs: &[Metadata],
     ) -> Result<Self> {
         let name = if path == Path::new("-") {
             "standard output".into()
         } else {
             path.display().to_string()
         };
-        let destination = match Destination::open(path, input.metadata()) {
+        let destination = match Destination::open(path, inputs) {
             Ok(destination) => destination,
             Err(cause) => return Err(Error::Write { name, cause }),
         };
         widen_pipe(destination.file());
         let compressor = compression.map(|kind| Compressor::new(kind, context.resources.workers()));
-        Ok(Self { name, destination, compressor, gathered: Vec::new(), size: 0 })
+        Ok(Self { name, destination, compressor, gathered: Vec::new(), size: 0, limit: u64::MAX })
+    }
+
+    /// An output that only counts, and fails past `limit` bytes.
+    pub fn measuring(context: &Context, limit: u64) -> Result<Self> {
+        Ok(Self::create(context, Path::new("/dev/null"), None, &[])?.limit_to(limit))
+    }
+
+    /// Makes it fail with [`Error::TooLarge`] past `limit` bytes, before compression.
+    pub fn limit_to(self, limit: u64) -> Self {
+        Self { limit, ..self }
     }
 
     /// Fails if publishing this output would replace `other`.
@@ -66,7 +76,13 @@ impl Output {
 
     /// Appends each of `slices`.
     pub fn write_slices(&mut self, slices: &mut [IoSlice<'_>]) -> Result<()> {
-        self.append(slices).map_err(|cause| Error::Write { name: self.name.clone(), cause })
+        let len: usize = slices.iter().map(|slice| slice.len()).sum();
+        self.size += len as u64;
+        if self.size > self.limit {
+            let reason = format!("it does not fit in {} bytes; allow more", self.limit);
+            return Err(Error::TooLarge { name: self.name.clone(), reason });
+        }
+        self.append(slices, len).map_err(|cause| Error::Write { name: self.name.clone(), cause })
     }
 
     /// An error that says why this output cannot be written.
@@ -92,9 +108,7 @@ impl Output {
         }
     }
 
-    fn append(&mut self, mut slices: &mut [IoSlice<'_>]) -> io::Result<()> {
-        let len: usize = slices.iter().map(|slice| slice.len()).sum();
-        self.size += len as u64;
+    fn append(&mut self, mut slices: &mut [IoSlice<'_>], len: usize) -> io::Result<()> {
         let mut file = self.destination.file();
         if let Some(compressor) = &mut self.compressor {
             return slices.iter().try_for_each(|slice| compressor.write(slice, &mut file));

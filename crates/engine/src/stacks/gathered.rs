@@ -202,6 +202,29 @@ impl Gathered<'_> {
         &self,
         context: &Context,
         render: impl Fn(&Segment, &mut P) + Sync,
+        new_state: impl FnMut() -> S,
+        append: impl Fn(&mut S, &mut P, &[StackId]) -> Result<()> + Sync,
+    ) -> Result<(StackTable, S)> {
+        self.pass::<TIMELINE, P, S>(context, Segment::weigh::<TIMELINE>, render, new_state, append)
+    }
+
+    /// [`Self::nest`] for a consumer that needs no stacks of slices, and so no self times.
+    pub fn marks<P: Piece, S: Send>(
+        &self,
+        context: &Context,
+        render: impl Fn(&Segment, &mut P) + Sync,
+        new_state: impl FnMut() -> S,
+        append: impl Fn(&mut S, &mut P) -> Result<()> + Sync,
+    ) -> Result<S> {
+        let append = |state: &mut S, piece: &mut P, _: &[StackId]| append(state, piece);
+        Ok(self.pass::<true, P, S>(context, |_, _| {}, render, new_state, append)?.1)
+    }
+
+    fn pass<const TIMELINE: bool, P: Piece, S: Send>(
+        &self,
+        context: &Context,
+        weigh: fn(&mut Segment, &mut StackTable),
+        render: impl Fn(&Segment, &mut P) + Sync,
         mut new_state: impl FnMut() -> S,
         append: impl Fn(&mut S, &mut P, &[StackId]) -> Result<()> + Sync,
     ) -> Result<(StackTable, S)> {
@@ -220,8 +243,8 @@ impl Gathered<'_> {
                 let mut segment = spare.lock().remove(&thread::current().id()).unwrap_or_default();
                 Ok(segments.next(&mut segment)?.then_some(segment))
             };
-            let weigh = |mut segment: Segment, out: &mut Outbox<'_, Weighed<P>>| {
-                segment.weigh::<TIMELINE>(&mut out.piece.stacks);
+            let work = |mut segment: Segment, out: &mut Outbox<'_, Weighed<P>>| {
+                weigh(&mut segment, &mut out.piece.stacks);
 
                 render(&segment, &mut out.piece.rendered);
                 segment.clear();
@@ -231,7 +254,7 @@ impl Gathered<'_> {
             pipeline::run(
                 context,
                 next_segment,
-                || weigh,
+                || work,
                 |piece: &mut Weighed<P>| {
                     slices.absorb(&piece.stacks, |frame| frame, &mut ids);
 

@@ -3,6 +3,8 @@
 //! A row is a header with four bits of length for each value, then the values' low bytes. With all
 //! lengths in one place, neither direction branches and the loads do not wait for each other.
 
+pub mod record;
+
 use tracemill_model::Nanos;
 
 use crate::Buffer;
