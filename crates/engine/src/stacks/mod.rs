@@ -6,6 +6,7 @@
 
 mod bundles;
 mod collect;
+mod edges;
 mod frames;
 mod gathered;
 mod listing;
@@ -25,13 +26,14 @@ mod tree;
 mod weighing;
 
 pub use collect::{Describer, Facts, Gatherer, StacksOnly};
+pub use edges::StackEdge;
 pub use frames::Series;
 pub use gathered::{Gathered, Gathering, gather, run_spill};
 pub use listing::{Listing, Tally};
 pub use modules::{Memory, MemoryFact};
 pub use remap::Naming;
 pub use segment::{Mark, MarkKind, Part, Point, Segment, Track, Weighted};
-pub use source::{StackSource, call_tree};
+pub use source::{StackSource, call_tree, gather_stacks};
 pub use symbols::{Frame, FrameId, Function, FunctionId, Group, Symbols};
 pub use table::{Path, StackTable};
 pub use tracemill_model::{Category, FunctionKind, Library, NamedFrame, StackId};

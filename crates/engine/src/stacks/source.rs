@@ -7,6 +7,7 @@ use super::{
     CallTree, Gathered, Naming, Segment, StackId, StacksOnly, Weighted, gather, run_spill,
 };
 use crate::pipeline::Piece;
+use crate::spill::Spill;
 use crate::{Context, Result, Trace};
 
 /// Where a call tree's stacks come from.
@@ -30,6 +31,24 @@ impl StackSource {
             Self::Slices => "slices",
         }
     }
+
+    /// The one that the user chose, or else samples if there are any.
+    pub fn choose(context: &Context, has_samples: bool, has_slices: bool) -> Self {
+        if has_samples && has_slices && context.stack_source.is_none() {
+            context.advise("the trace has both stack samples and slices; this shows the samples, and --stacks slices the others");
+        }
+        context.stack_source.unwrap_or(if has_samples { Self::Samples } else { Self::Slices })
+    }
+
+    /// Says why a result has no stacks.
+    pub fn advise_of_none(context: &Context) {
+        let wanted = match context.stack_source {
+            Some(Self::Samples) => "stack samples",
+            Some(Self::Slices) => "slices",
+            None => "stack samples or slices",
+        };
+        context.advise(format!("the trace has no {wanted}, so there is no call tree"));
+    }
 }
 
 /// A segment's samples.
@@ -46,6 +65,16 @@ impl Piece for Samples {
     }
 }
 
+/// Reads all of `trace` for its stacks alone. Its callers share one copy of each reader.
+pub fn gather_stacks<'a, const COUNTS_LOSSES: bool>(
+    context: &Context,
+    trace: impl Trace,
+    spill: &'a Spill,
+    naming: Naming,
+) -> Result<Gathered<'a>> {
+    gather(context, trace, spill, naming, || StacksOnly::<COUNTS_LOSSES>(naming))
+}
+
 /// Builds one call tree of all threads: from the chosen source, or else from samples if there are any.
 pub fn call_tree<const COUNTS_LOSSES: bool>(
     context: &Context,
@@ -53,8 +82,7 @@ pub fn call_tree<const COUNTS_LOSSES: bool>(
     naming: Naming,
 ) -> Result<CallTree> {
     let spill = run_spill::<StacksOnly<COUNTS_LOSSES>>(context);
-    let mut gathered =
-        gather(context, trace, &spill, naming, || StacksOnly::<COUNTS_LOSSES>(naming))?;
+    let mut gathered = gather_stacks::<COUNTS_LOSSES>(context, trace, &spill, naming)?;
     let samples = Mutex::new(std::mem::take(&mut gathered.sampled));
     let weigh = |(): &mut (), Samples(piece): &mut Samples, _: &[StackId]| {
         let mut samples = samples.lock();
@@ -72,12 +100,9 @@ pub fn call_tree<const COUNTS_LOSSES: bool>(
     let mut samples = samples.into_inner();
     samples.drop_unsampled();
     let has_samples = samples.ids().len() > 0 || samples.count(StackId::EMPTY) > 0;
-    if has_samples && slices.ids().len() > 0 && context.stack_source.is_none() {
-        context.advise("the trace has both stack samples and slices; this shows the samples, and --stacks slices the others");
-    }
-    let default = if has_samples { StackSource::Samples } else { StackSource::Slices };
+    let source = StackSource::choose(context, has_samples, slices.ids().len() > 0);
     let Gathered { symbols, sampling, ticks, tallies, .. } = gathered;
-    let tree = match context.stack_source.unwrap_or(default) {
+    let tree = match source {
         StackSource::Samples => CallTree {
             ticks,
             tallies,
@@ -86,12 +111,7 @@ pub fn call_tree<const COUNTS_LOSSES: bool>(
         StackSource::Slices => CallTree::new(symbols, slices, Unit::Nanos, StackSource::Slices),
     };
     if tree.stacks.ids().len() == 0 {
-        let wanted = match context.stack_source {
-            Some(StackSource::Samples) => "stack samples",
-            Some(StackSource::Slices) => "slices",
-            None => "stack samples or slices",
-        };
-        context.advise(format!("the trace has no {wanted}, so there is no call tree"));
+        StackSource::advise_of_none(context);
     }
     Ok(tree)
 }

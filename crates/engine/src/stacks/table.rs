@@ -200,7 +200,7 @@ impl StackTable {
     }
 
     /// Adds all of `other`, with its frames renamed, and lists in `ids` what each of its stacks became.
-    pub(super) fn absorb(
+    pub fn absorb(
         &mut self,
         other: &Self,
         rename: impl Fn(FrameId) -> FrameId,
@@ -289,7 +289,8 @@ impl StackTable {
         self.counts.truncate(kept);
     }
 
-    pub(super) fn clear(&mut self) {
+    /// Drops every stack, and keeps the allocations.
+    pub fn clear(&mut self) {
         if self.nodes.len() > 1 {
             self.nodes.truncate(1);
             self.counts.truncate(1);
