@@ -115,7 +115,10 @@ catalogue! {
         "the trace has no closing entry, so its recording broke off or the file is cut short", COPY_AGAIN;
     UnknownRecord, "unknown_record", Warning, "a record of an unknown type was skipped", NEWER;
     LineSkipped, "line_skipped", Warning, "a line that is no part of a sample was skipped",
-        Some("print the recording with `perf script`'s default fields, and keep its messages out of the file");
+        Some("keep messages out of the file, and give `perf script` its default fields");
+    NegativeWeight, "negative_weight", Warning,
+        "a sample with a negative weight, as in the difference of two profiles, was skipped",
+        Some("convert each of the two profiles");
     UnknownArgument, "unknown_argument", Warning,
         "an argument of an unknown kind was skipped; its record was kept", NEWER;
     ZeroTickRate, "zero_tick_rate", Warning,
@@ -168,6 +171,9 @@ catalogue! {
     MetadataDropped, "metadata_dropped", Note,
         "an entry of metadata is not a plain value, or is past the limits, and was left out", None;
     NegativeDelta, "negative_delta", Note, "a sample whose measured time is negative was given no weight", None;
+    WeightRounded, "weight_rounded", Note, "a weight has more decimals than can be kept, and was rounded", None;
+    LabelDropped, "label_dropped", Note, "a sample's label names no thread or process, and is not carried over",
+        Some("select by it first, with `pprof -tagfocus -proto`");
     TicksDropped, "ticks_dropped", Note,
         "the output format has no place for counts of samples by source line", Some("`tracemill top --lines` shows them");
     ReservedSlot, "reserved_slot", Note, "a definition of table slot 0 was ignored", None;

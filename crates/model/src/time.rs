@@ -36,11 +36,15 @@ pub enum Unit {
     /// A number of the events that a counter of the processor or kernel counts.
     #[serde(rename = "events")]
     Events,
+    /// An amount of memory.
+    #[serde(rename = "bytes")]
+    Bytes,
 }
 
 impl Unit {
     /// Every unit.
-    pub const ALL: &[Self] = &[Self::Nanos, Self::Samples, Self::Allocations, Self::Events];
+    pub const ALL: &[Self] =
+        &[Self::Nanos, Self::Samples, Self::Allocations, Self::Events, Self::Bytes];
 
     /// Its name in JSON.
     pub fn name(self) -> &'static str {
@@ -49,6 +53,7 @@ impl Unit {
             Self::Samples => "samples",
             Self::Allocations => "allocations",
             Self::Events => "events",
+            Self::Bytes => "bytes",
         }
     }
 }

@@ -14,6 +14,7 @@ use crate::json::JS_EXACT;
 /// The weight types, each with the form of its weights.
 const TIME: (&str, Form) = ("tracing-ms", Form::Millis);
 const COUNTS: (&str, Form) = ("samples", Form::Integer);
+const BYTES: (&str, Form) = ("bytes", Form::Integer);
 
 /// What one of the document's threads shows.
 #[derive(Clone, Copy, PartialEq)]
@@ -148,14 +149,12 @@ impl Layout {
             );
         } else {
             let columns = [Column::SampleStack, Column::SampleTime, Column::SampleWeight];
-            let timed = profile.gathered.sampling.unit == Unit::Nanos;
-            samples(
-                &mut plan,
-                columns,
-                rows(|track| track.samples),
-                0,
-                if timed { TIME } else { COUNTS },
-            );
+            let weights = match profile.gathered.sampling.unit {
+                Unit::Nanos => TIME,
+                Unit::Bytes => BYTES,
+                _ => COUNTS,
+            };
+            samples(&mut plan, columns, rows(|track| track.samples), 0, weights);
         }
         markers(
             &mut plan,

@@ -25,6 +25,9 @@ pub fn print(out: &mut dyn Write, top: &Top) -> io::Result<()> {
         Unit::Events => {
             writeln!(out, "{} in {stacks} of {functions}\n", counted(top.total, "event"))?
         }
+        Unit::Bytes => {
+            writeln!(out, "{} in {stacks} of {functions}\n", counted(top.total, "byte"))?
+        }
         Unit::Allocations => {
             writeln!(out, "{} in {stacks} of {functions}\n", counted(top.total, "allocation"))?
         }
