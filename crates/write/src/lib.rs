@@ -7,8 +7,10 @@ mod folded;
 mod fuchsia_json;
 mod json;
 mod perf_names;
+mod pprof;
 #[allow(dead_code, reason = "the writers that use it are not all here yet")]
 mod protobuf;
+mod speedscope;
 mod trace_event;
 mod viewer;
 
@@ -70,6 +72,10 @@ formats! {
     Firefox, "firefox", [".firefox.json"], Some(Viewer::FIREFOX), firefox::write;
     /// The same in its binary container, which loads faster.
     FirefoxJslb, "firefox-jslb", [".jslb"], Some(Viewer::FIREFOX), firefox::write_jslb;
+    /// speedscope's own format.
+    Speedscope, "speedscope", [".speedscope.json"], Some(Viewer::SPEEDSCOPE), speedscope::write;
+    /// The protocol buffer that pprof reads.
+    Pprof, "pprof", [".pprof", ".pb"], None, pprof::write;
     /// A line for each stack, as flame graph tools take them.
     Folded, "folded", [".folded"], None, folded::write;
     /// A flame graph in SVG.
@@ -82,10 +88,6 @@ impl OutputFormat {
         let name =
             if Compression::for_path(path).is_some() { path.file_stem() } else { path.file_name() };
         let name = name?.to_string_lossy().to_ascii_lowercase();
-        // That name promises a format of its own, which Chrome JSON is not.
-        if name.ends_with(".speedscope.json") {
-            return None;
-        }
         let candidates = Self::ALL
             .iter()
             .flat_map(|&format| format.suffixes().iter().map(move |suffix| (format, suffix)));

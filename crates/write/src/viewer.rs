@@ -26,6 +26,8 @@ impl Viewer {
             ),
         ],
     };
+    pub(crate) const SPEEDSCOPE: Self =
+        Self { limits: &[(200 * MB, "speedscope needs gigabytes of memory beyond 200 MB")] };
 
     /// What to tell the user about an output of `size` bytes.
     pub(crate) fn advice(&self, size: u64) -> Option<String> {

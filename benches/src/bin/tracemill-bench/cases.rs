@@ -16,6 +16,8 @@ const CHROME: &str = "tracemill convert IN -o /dev/null --to chrome";
 const TOP: &str = "tracemill top IN";
 const FOLDED: &str = "tracemill convert IN -o /dev/null --to folded";
 const FIREFOX: &str = "tracemill convert IN -o /dev/null --to firefox";
+const SPEEDSCOPE: &str = "tracemill convert IN -o /dev/null --to speedscope";
+const PPROF: &str = "tracemill convert IN -o /dev/null --to pprof";
 
 pub const CASES: &[Case] = &[
     case(System, FUCHSIA_JSON).within(0.7),
@@ -47,6 +49,12 @@ pub const CASES: &[Case] = &[
     format_case(ChromeJson, TOP).within(1.5),
     // Its target is a fraction of inferno's time, which depends on the input.
     format_case(PerfScript, FOLDED),
+    case(System, SPEEDSCOPE),
+    case(Calls, SPEEDSCOPE),
+    case(Profile, SPEEDSCOPE),
+    case(System, PPROF),
+    case(Calls, PPROF),
+    case(Profile, PPROF),
     case(Tangled, CHROME),
     case(Tangled, TOP),
     case(Tangled, FIREFOX),
