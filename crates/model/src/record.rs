@@ -210,6 +210,15 @@ pub struct Scheduled {
     pub idle: bool,
 }
 
+impl Scheduled {
+    /// A processor with nothing to do, in the form that goes with `other` in one switch.
+    pub fn idle_beside(other: Self) -> Self {
+        let pid = other.pid.map(|_| Pid(0));
+        let priority = if pid.is_some() { 0 } else { i32::MIN.into() };
+        Self { pid, tid: Tid(0), priority: Some(priority), idle: true }
+    }
+}
+
 /// The state in which a thread leaves a processor. Values without a name are kept as they came.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ThreadState(pub u8);

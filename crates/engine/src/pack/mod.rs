@@ -4,6 +4,7 @@
 //! lengths in one place, neither direction branches and the loads do not wait for each other.
 
 pub mod record;
+pub mod scheduler;
 
 use tracemill_model::Nanos;
 
@@ -117,6 +118,13 @@ pub fn from_signed(value: i64) -> u64 {
 #[inline(always)]
 pub fn to_signed(value: u64) -> i64 {
     (value >> 1) as i64 ^ -((value & 1) as i64)
+}
+
+/// Mixes the bits of an id, one to one.
+#[inline]
+pub fn scramble(id: u64) -> u64 {
+    let mixed = (id ^ id >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9)
 }
 
 /// A time as a word that sorts the same way.

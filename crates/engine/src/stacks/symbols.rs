@@ -1,5 +1,6 @@
 //! What frames are called, once all of the trace is known.
 
+use std::borrow::Cow;
 use std::hash::{BuildHasher, Hash};
 use std::sync::Arc;
 
@@ -17,8 +18,8 @@ pub struct FunctionId(pub u32);
 /// A category of frames.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Group {
-    /// Its name.
-    pub name: Box<str>,
+    /// Its name. That of sampled frames is borrowed from their category.
+    pub name: Cow<'static, str>,
     /// Its colour, or empty if any will do.
     pub colour: &'static str,
 }
@@ -133,7 +134,8 @@ impl SymbolsBuilder {
     /// The frame of a slice or another event.
     pub(super) fn label(&mut self, name: Box<str>, category: Box<str>) -> FrameId {
         let function = FunctionId(self.functions.number(Function { name, ..Function::default() }));
-        let category = self.categories.number(Group { name: category, colour: "" });
+        let category =
+            self.categories.number(Group { name: String::from(category).into(), colour: "" });
         self.number(Frame {
             function,
             category,

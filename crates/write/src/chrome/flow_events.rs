@@ -1,5 +1,6 @@
 //! The worker's half of [`flows`](super::flows): it sets flow events aside, to be sorted.
 
+use tracemill_engine::pack::scramble;
 use tracemill_engine::sort::{Lane, Row, RunWriter};
 use tracemill_engine::{Buffer, Result, pack};
 use tracemill_model::{Event, Fingerprint, Nanos, Offset, Phase};
@@ -13,12 +14,6 @@ const LANE_BITS: u32 = 7;
 const CACHED_LABELS: usize = 4096;
 /// A sorted row's first value is this, or else an event's phase and the numbers of its texts.
 const AMENDMENT: u64 = 4;
-
-/// Mixes the bits of an id.
-pub(super) fn scramble(id: u64) -> u64 {
-    let mixed = (id ^ id >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9)
-}
 
 /// A flow event as it comes out of the sort.
 pub(super) struct FlowEvent<'a> {

@@ -6,12 +6,13 @@
 
 use std::ops::ControlFlow;
 
+use tracemill_engine::pack::scramble;
 use tracemill_engine::pipeline::{self, Outbox};
 use tracemill_engine::sort::{Key, Merge, Row};
 use tracemill_engine::{Buffer, Context, Result, Stage};
 use tracemill_model::{Nanos, Phase};
 
-use super::flow_events::{Amendment, FlowEvent, scramble};
+use super::flow_events::{Amendment, FlowEvent};
 use crate::json::Numbers;
 
 /// How many processes can have a flow of one id under way before the oldest is given up.
