@@ -2,6 +2,7 @@
 
 use std::num::NonZero;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
@@ -95,6 +96,7 @@ pub struct Context {
     /// Which of a recording's events to read, if not the first.
     pub event: Option<String>,
     binaries: OnceLock<Binaries>,
+    is_unordered: AtomicBool,
     observer: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     losses: Mutex<Losses>,
     advice: Mutex<Vec<String>>,
@@ -113,6 +115,7 @@ impl Context {
             native_symbols: true,
             event: None,
             binaries: OnceLock::new(),
+            is_unordered: AtomicBool::new(false),
             observer,
             losses: Mutex::default(),
             advice: Mutex::default(),
@@ -126,6 +129,17 @@ impl Context {
         }
         let binaries = Binaries::new(&self.symbols)?;
         Ok(self.binaries.get_or_init(|| binaries))
+    }
+
+    /// Notes an input whose viewers sort it, so that its producer had no reason to write events of
+    /// one time in the order in which they nest.
+    pub fn note_unordered_input(&self) {
+        self.is_unordered.store(true, Relaxed);
+    }
+
+    /// Whether any input so far is of that kind.
+    pub fn has_unordered_input(&self) -> bool {
+        self.is_unordered.load(Relaxed)
     }
 
     /// Tells the observer how far the run has come.

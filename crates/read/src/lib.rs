@@ -117,6 +117,9 @@ impl<'a> OpenTrace<'a> {
         if has_banner {
             context.count(Loss::PreambleSkipped, Offset(0));
         }
+        if format != InputFormat::Fxt {
+            context.note_unordered_input();
+        }
         Ok((Self { records: Records::Read(Box::new(input), format), selection }, format))
     }
 
