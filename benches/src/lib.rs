@@ -2,7 +2,7 @@
 //!
 //! [`encoder`] builds small FXT traces record by record. [`generate`] streams a trace of any size,
 //! an FXT [`Shape`] or another [`Format`], and returns the [`Truth`] about it. Neither shares code
-//! with the converter, so a mistake there cannot cancel itself out here.
+//! with the readers, so a mistake there cannot cancel itself out here.
 //!
 //! ```
 //! use tracemill_bench::{Shape, generate};
@@ -16,9 +16,9 @@
 #![deny(missing_docs)]
 #![forbid(unsafe_code)]
 
-pub mod encoder;
 pub mod truth;
 mod workload;
 
+pub use tracemill_fxt as encoder;
 pub use truth::Truth;
 pub use workload::{Format, Kind, Shape, Workload, generate};

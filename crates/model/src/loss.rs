@@ -209,6 +209,14 @@ catalogue! {
         "a slice's rows could not be put in the order that viewers need, so they may pair or nest it wrongly", None;
     FlowTie, "flow_tie", Note,
         "a flow event shares its time with the edges of several slices, so viewers may bind it to the wrong one", None;
+    FlowMoved, "flow_moved", Note,
+        "a flow's end that leads to its thread's next slice was moved to the start of that slice", None;
+    TextShortened, "text_shortened", Note,
+        "a name or value is longer than the output format allows, and was cut", USE_CHROME;
+    ArgumentsFolded, "arguments_folded", Note,
+        "an event has over 15 arguments, so the later ones became JSON text in `more_args`", USE_CHROME;
+    LargeBlob, "large_blob", Note,
+        "a blob of over 32 kB was kept, and Perfetto cannot read past such a record", Some("--to perfetto opens there");
     UnmappedAddress, "unmapped_address", Note,
         "a sampled address lies in no module, so its frame is the bare address", None;
     SampleDropped, "sample_dropped", Note,

@@ -5,6 +5,7 @@ mod firefox;
 mod flamegraph;
 mod folded;
 mod fuchsia_json;
+mod fxt;
 mod json;
 mod perf_names;
 mod pprof;
@@ -68,6 +69,8 @@ formats! {
     Chrome, "chrome", [".json"], Some(Viewer::PERFETTO_JSON), chrome::write;
     /// The JSON of Fuchsia's trace2json.
     FuchsiaJson, "fuchsia-json", [], None, fuchsia_json::write;
+    /// The Fuchsia trace format.
+    Fxt, "fxt", [".fxt"], Some(Viewer::PERFETTO_FXT), fxt::write;
     /// The Firefox Profiler's processed format.
     Firefox, "firefox", [".firefox.json"], Some(Viewer::FIREFOX), firefox::write;
     /// The same in its binary container, which loads faster.

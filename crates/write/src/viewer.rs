@@ -17,6 +17,9 @@ impl Viewer {
             (512 * MB, "chrome://tracing stops at about 512 MB, though Perfetto may open it"),
         ],
     };
+    pub(crate) const PERFETTO_FXT: Self = Self {
+        limits: &[(500 * MB, "Perfetto in a browser may run out of memory beyond 500 MB of FXT")],
+    };
     pub(crate) const FIREFOX: Self = Self {
         limits: &[
             (2000 * MB, "the Firefox Profiler stops at about 2,000 MB"),

@@ -12,6 +12,7 @@ pub enum StringRef<'a> {
 }
 
 impl<'a> StringRef<'a> {
+    #[inline(always)]
     pub(super) fn header_bits(self) -> u64 {
         let (flag, value) = match self {
             Self::Index(index) => (0, u64::from(index)),
@@ -22,6 +23,7 @@ impl<'a> StringRef<'a> {
         flag | value
     }
 
+    #[inline(always)]
     pub(super) fn inline_bytes(self) -> &'a [u8] {
         match self {
             Self::Index(_) => &[],
@@ -31,6 +33,7 @@ impl<'a> StringRef<'a> {
 }
 
 impl From<u16> for StringRef<'_> {
+    #[inline]
     fn from(index: u16) -> Self {
         Self::Index(index)
     }
@@ -75,6 +78,7 @@ pub enum ThreadRef {
 }
 
 impl ThreadRef {
+    #[inline(always)]
     pub(super) fn header_bits(self) -> u64 {
         match self {
             Self::Index(index) => index.into(),
@@ -84,6 +88,7 @@ impl ThreadRef {
 }
 
 impl From<u8> for ThreadRef {
+    #[inline]
     fn from(index: u8) -> Self {
         Self::Index(index)
     }

@@ -4,7 +4,7 @@
 //! ticks. A value too wide for its field panics: build broken input with [`Encoder::words`].
 //!
 //! ```
-//! use tracemill_bench::encoder::{Encoder, Value};
+//! use tracemill_fxt::{Encoder, Value};
 //!
 //! let trace = Encoder::new()
 //!     .magic()
@@ -20,6 +20,7 @@
 //! ```
 
 mod argument;
+mod editing;
 mod event;
 mod metadata;
 mod object;
@@ -36,6 +37,15 @@ pub use scheduler::ThreadState;
 use argument::ArgumentList;
 
 const WORD_BYTES: usize = 8;
+
+/// The size of the largest record other than a large blob.
+pub const MOST_RECORD_BYTES: usize = 4095 * WORD_BYTES;
+/// The length of the longest string that the format allows.
+pub const MOST_STRING_BYTES: usize = 32_000;
+/// How many arguments a record can have.
+pub const MOST_ARGUMENTS: usize = 15;
+/// The highest slot of a string table.
+pub const LAST_STRING_SLOT: u16 = 0x7fff;
 
 /// Bits 0-3 of a record header.
 #[derive(Clone, Copy)]
@@ -72,6 +82,7 @@ impl Encoder {
     }
 
     /// The bytes so far.
+    #[inline]
     pub fn as_bytes(&self) -> &[u8] {
         &self.bytes
     }
@@ -82,11 +93,13 @@ impl Encoder {
     }
 
     /// The number of bytes so far, which is the next record's offset.
+    #[inline]
     pub fn len(&self) -> usize {
         self.bytes.len()
     }
 
     /// Whether the buffer holds nothing.
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.bytes.is_empty()
     }
@@ -113,6 +126,7 @@ impl Encoder {
     }
 
     /// Starts a record, whose size `seal` fills in.
+    #[inline(always)]
     fn header(&mut self, record_type: RecordType, fields: u64) -> &mut Self {
         self.header_at = self.len();
         self.records += 1;
@@ -121,31 +135,44 @@ impl Encoder {
     }
 
     /// Makes the latest record end where the buffer does.
+    #[inline(always)]
     fn seal(&mut self) -> &mut Self {
-        let header = self.word_at(self.header_at);
-        let last_bit = if header & 0xf == RecordType::Large as u64 { 35 } else { 15 };
-        let size = ((self.len() - self.header_at) / WORD_BYTES) as u64;
-        self.set_field(self.header_at, 4, last_bit, size);
+        self.set_size(self.len() - self.header_at)
+    }
+
+    #[inline(always)]
+    fn set_size(&mut self, bytes: usize) -> &mut Self {
+        let size = bytes.div_ceil(WORD_BYTES) as u64;
+        if self.word_at(self.header_at) & 0xf == RecordType::Large as u64 {
+            self.set_field(self.header_at, 4, 35, size);
+        } else {
+            self.set_field(self.header_at, 4, 15, size);
+        }
         self
     }
 
+    #[inline(always)]
     fn word(&mut self, word: u64) -> &mut Self {
         self.bytes.extend_from_slice(&word.to_le_bytes());
         self
     }
 
+    #[inline(always)]
     fn padded(&mut self, bytes: &[u8]) -> &mut Self {
         if !bytes.is_empty() {
             self.bytes.extend_from_slice(bytes);
-            self.bytes.resize(self.len().next_multiple_of(WORD_BYTES), 0);
+            let end = self.len().next_multiple_of(WORD_BYTES);
+            self.word(0).bytes.truncate(end);
         }
         self
     }
 
+    #[inline(always)]
     fn inline_string(&mut self, string: StringRef) -> &mut Self {
         self.padded(string.inline_bytes())
     }
 
+    #[inline(always)]
     fn inline_thread(&mut self, thread: ThreadRef) -> &mut Self {
         match thread {
             ThreadRef::Index(_) => self,
@@ -153,10 +180,12 @@ impl Encoder {
         }
     }
 
+    #[inline(always)]
     fn word_at(&self, offset: usize) -> u64 {
         u64::from_le_bytes(*self.bytes[offset..].first_chunk().expect("a word was written here"))
     }
 
+    #[inline(always)]
     fn set_field(&mut self, offset: usize, first_bit: u32, last_bit: u32, value: u64) {
         let mask = field(first_bit, last_bit, largest_value(first_bit, last_bit));
         let word = self.word_at(offset) & !mask | field(first_bit, last_bit, value);
@@ -165,15 +194,21 @@ impl Encoder {
 }
 
 /// Places `value` in an inclusive range of bits, the way the format describes its fields.
+#[inline(always)]
 fn field(first_bit: u32, last_bit: u32, value: impl Into<u64>) -> u64 {
     let value = value.into();
-    assert!(
-        value <= largest_value(first_bit, last_bit),
-        "{value} does not fit in bits {first_bit}-{last_bit}"
-    );
+    if value > largest_value(first_bit, last_bit) {
+        too_wide(first_bit, last_bit, value);
+    }
     value << first_bit
 }
 
+#[cold]
+fn too_wide(first_bit: u32, last_bit: u32, value: u64) -> ! {
+    panic!("{value} does not fit in bits {first_bit}-{last_bit}")
+}
+
+#[inline(always)]
 fn largest_value(first_bit: u32, last_bit: u32) -> u64 {
     u64::MAX >> (63 - (last_bit - first_bit))
 }

@@ -1,6 +1,6 @@
 //! The encoder against words worked out from the format's field layout.
 
-use tracemill_bench::encoder::{BlobKind, Encoder, EventKind, Scope, ThreadState, Value};
+use tracemill_fxt::{BlobKind, Encoder, EventKind, Scope, ThreadState, Value};
 
 #[track_caller]
 fn assert_words(encoder: &Encoder, expected: &[u64]) {

@@ -34,7 +34,8 @@ pub enum EventKind {
 }
 
 impl EventKind {
-    fn code_and_tail(self) -> (u8, Option<u64>) {
+    #[inline(always)]
+    pub(super) fn code_and_tail(self) -> (u8, Option<u64>) {
         match self {
             Self::Instant => (0, None),
             Self::ScopedInstant(scope) => (0, Some(scope as u64)),
@@ -65,6 +66,7 @@ pub enum Scope {
 
 impl Encoder {
     /// An event of any kind. Takes arguments.
+    #[inline(always)]
     pub fn event<'a>(
         &mut self,
         kind: EventKind,

@@ -44,7 +44,8 @@ impl Encoder {
         frames: &[u64],
     ) -> &mut Self {
         self.profiler(2, field(28, 35, frames.len() as u64), time, thread.into());
-        self.words(frames).seal()
+        self.bytes.extend(frames.iter().flat_map(|frame| frame.to_le_bytes()));
+        self.seal()
     }
 
     fn profiler(&mut self, subtype: u8, fields: u64, time: u64, thread: ThreadRef) -> &mut Self {

@@ -1,12 +1,14 @@
 //! Records that name objects or carry opaque bytes.
 
-use super::{Encoder, RecordType, StringRef, ThreadRef, Value, field};
+use super::{Encoder, RecordType, StringRef, ThreadRef, Value, WORD_BYTES, field};
 
 /// The type of a kernel object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ObjectType(pub u8);
 
 impl ObjectType {
+    /// No type in particular.
+    pub const NONE: Self = Self(0);
     /// A process.
     pub const PROCESS: Self = Self(1);
     /// A thread, whose owner is its koid argument `process`.
@@ -109,6 +111,19 @@ impl Encoder {
     ) -> &mut Self {
         self.large_blob_start(1, 0, category.into(), name.into());
         self.word(payload.len() as u64).padded(payload).seal()
+    }
+
+    /// Sizes the latest record, a large blob with an empty payload, for `len` bytes that are to come
+    /// through [`payload`](Self::payload). The buffer may be emptied in between.
+    pub fn announce_payload(&mut self, len: usize) -> &mut Self {
+        self.arguments = None;
+        self.set_field(self.len() - WORD_BYTES, 0, 63, len as u64);
+        self.set_size(self.len() - self.header_at + len)
+    }
+
+    /// Part of an announced payload. All but the last must be whole words.
+    pub fn payload(&mut self, bytes: &[u8]) -> &mut Self {
+        self.padded(bytes)
     }
 
     fn large_blob_start(&mut self, format: u8, fields: u64, category: StringRef, name: StringRef) {

@@ -32,6 +32,7 @@ pub enum Value<'a> {
 macro_rules! value_from {
     ($($source:ty => $variant:ident),*) => {$(
         impl<'a> From<$source> for Value<'a> {
+            #[inline]
             fn from(value: $source) -> Self {
                 Self::$variant(value.into())
             }
@@ -63,6 +64,7 @@ impl Encoder {
     /// # Panics
     ///
     /// If that record takes no arguments, or has 15 already.
+    #[inline(always)]
     pub fn arg<'a>(
         &mut self,
         name: impl Into<StringRef<'a>>,
@@ -70,9 +72,17 @@ impl Encoder {
     ) -> &mut Self {
         let mut list = self.arguments.expect("the latest record takes no arguments");
         let tail_bytes = self.len() - list.end;
-        self.append_argument(name.into(), value.into());
         // A tail word or a payload belongs after the arguments.
-        self.bytes[list.end..].rotate_left(tail_bytes);
+        let tail_word = (tail_bytes == WORD_BYTES).then(|| self.word_at(list.end));
+        if tail_word.is_some() {
+            self.bytes.truncate(list.end);
+        }
+        self.append_argument(name.into(), value.into());
+        match tail_word {
+            Some(word) => _ = self.word(word),
+            None if tail_bytes > 0 => self.bytes[list.end..].rotate_left(tail_bytes),
+            None => {}
+        }
         list.end = self.len() - tail_bytes;
         list.count += 1;
         let first_bit = list.count_first_bit;
@@ -82,6 +92,7 @@ impl Encoder {
     }
 
     /// Marks the current position as the place for arguments, counted in the record's `count_word`.
+    #[inline(always)]
     pub(super) fn argument_list(&mut self, count_word: usize, count_first_bit: u32) -> &mut Self {
         self.arguments = Some(ArgumentList {
             count: 0,
@@ -92,6 +103,7 @@ impl Encoder {
         self
     }
 
+    #[inline(always)]
     fn append_argument(&mut self, name: StringRef, value: Value) {
         let (value_type, in_header, word, bytes): (u64, u64, _, &[u8]) = match value {
             Value::Null => (0, 0, None, &[]),
@@ -106,12 +118,13 @@ impl Encoder {
             Value::Bool(flag) => (9, flag.into(), None, &[]),
             Value::Blob(bytes) => (10, bytes.len() as u64, None, bytes),
         };
-        let start = self.len();
-        self.word(value_type | field(16, 31, name.header_bits()) | field(32, 63, in_header));
+        let words = |bytes: &[u8]| bytes.len().div_ceil(WORD_BYTES) as u64;
+        let size = 1 + words(name.inline_bytes()) + words(bytes) + u64::from(word.is_some());
+        let fields = field(16, 31, name.header_bits()) | field(32, 63, in_header);
+        self.word(value_type | field(4, 15, size) | fields);
         self.inline_string(name).padded(bytes);
         if let Some(word) = word {
             self.word(word);
         }
-        self.set_field(start, 4, 15, ((self.len() - start) / WORD_BYTES) as u64);
     }
 }
