@@ -13,6 +13,7 @@ const FUCHSIA_JSON: &str = "tracemill convert IN -o /dev/null --to fuchsia-json"
 const TRACE2JSON: &str = "trace2json --input-file=IN --output-file=/dev/null";
 const CHROME: &str = "tracemill convert IN -o /dev/null --to chrome";
 
+const FXT: &str = "tracemill convert IN -o /dev/null --to fxt";
 const TOP: &str = "tracemill top IN";
 const FOLDED: &str = "tracemill convert IN -o /dev/null --to folded";
 const FIREFOX: &str = "tracemill convert IN -o /dev/null --to firefox";
@@ -55,6 +56,10 @@ pub const CASES: &[Case] = &[
     case(System, PPROF),
     case(Calls, PPROF),
     case(Profile, PPROF),
+    case(System, FXT),
+    case(Calls, FXT),
+    case(Strings, FXT),
+    format_case(ChromeJson, FXT),
     case(Tangled, CHROME),
     case(Tangled, TOP),
     case(Tangled, FIREFOX),

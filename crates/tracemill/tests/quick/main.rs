@@ -17,6 +17,8 @@ mod determinism;
 mod filters;
 mod firefox;
 mod fuchsia_json;
+mod fxt_copies;
+mod fxt_from_others;
 mod hostile_text;
 mod info;
 mod jit;

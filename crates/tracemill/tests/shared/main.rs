@@ -20,6 +20,7 @@ mod perf_script;
 mod perfetto;
 mod perfetto_corpus;
 mod perfetto_flows;
+mod perfetto_fxt;
 mod perfetto_generated;
 mod perfetto_recorded;
 mod perfetto_scheduling;

@@ -9,6 +9,7 @@ mod profile;
 mod profile_invariants;
 mod profilo_log;
 mod program;
+mod random_slices;
 mod rows;
 mod sandbox;
 mod traces;
@@ -22,6 +23,7 @@ pub use profile::{
 };
 pub use profilo_log::{ProfiloLog, zip_of};
 pub use program::{BUILD_ID, BUILD_ID_TEXT, Program};
+pub use random_slices::random_slices;
 pub use rows::{Rows, assert_same, column, nanos};
 pub use sandbox::{DIALECTS, INPUT, Sandbox, TRACE2JSON, TRACEMILL, convert, trace2json};
 pub use traces::{CHUNK_BYTES, IDLE_WEIGHT, THREAD, end_chunk, generated, gunzip, gzip, trace};
