@@ -217,6 +217,17 @@ catalogue! {
         "an event has over 15 arguments, so the later ones became JSON text in `more_args`", USE_CHROME;
     LargeBlob, "large_blob", Note,
         "a blob of over 32 kB was kept, and Perfetto cannot read past such a record", Some("--to perfetto opens there");
+    SliceTooDeep, "slice_too_deep", Note,
+        "a slice lies deeper than the viewer can nest, and got a track of its own", Some("--to firefox keeps any depth");
+    FlowUnbound, "flow_unbound", Note,
+        "a flow event has no slice to take its arrow, and became an instant", None;
+    FlowLabelDropped, "flow_label_dropped", Note,
+        "the output format has a flow's arrows, but no place for its events' own names and arguments", USE_CHROME;
+    CpuOutOfRange, "cpu_out_of_range", Warning,
+        "the viewer refuses processors numbered from 1,024, so a scheduler record of one was left out",
+        Some("--to firefox keeps its switches");
+    EmbeddedTraceBroken, "embedded_trace_broken", Warning,
+        "a packet of the Perfetto trace inside the blobs is cut off, malformed or too large, and was skipped", FAULTY_PRODUCER;
     UnmappedAddress, "unmapped_address", Note,
         "a sampled address lies in no module, so its frame is the bare address", None;
     SampleDropped, "sample_dropped", Note,

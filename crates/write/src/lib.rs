@@ -1,15 +1,17 @@
 //! The output formats. Each is a module with a `write` function.
 
+mod blob;
 mod chrome;
 mod firefox;
 mod flamegraph;
+mod flows;
 mod folded;
 mod fuchsia_json;
 mod fxt;
 mod json;
 mod perf_names;
+mod perfetto;
 mod pprof;
-#[allow(dead_code, reason = "the writers that use it are not all here yet")]
 mod protobuf;
 mod speedscope;
 mod trace_event;
@@ -71,6 +73,8 @@ formats! {
     FuchsiaJson, "fuchsia-json", [], None, fuchsia_json::write;
     /// The Fuchsia trace format.
     Fxt, "fxt", [".fxt"], Some(Viewer::PERFETTO_FXT), fxt::write;
+    /// Perfetto's own format.
+    Perfetto, "perfetto", [".pftrace", ".perfetto-trace"], Some(Viewer::PERFETTO), perfetto::write;
     /// The Firefox Profiler's processed format.
     Firefox, "firefox", [".firefox.json"], Some(Viewer::FIREFOX), firefox::write;
     /// The same in its binary container, which loads faster.

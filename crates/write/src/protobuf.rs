@@ -118,12 +118,30 @@ fn keyed(buffer: &mut Buffer, field: Field, wire_type: WireType, more: usize) ->
     room
 }
 
+/// The keys of fields below 16, which take one byte.
+pub(crate) mod key {
+    use super::{Field, WireType};
+
+    pub(crate) const fn varint(field: Field) -> u8 {
+        (field.0 as u8) << 3 | WireType::Varint as u8
+    }
+
+    pub(crate) const fn delimited(field: Field) -> u8 {
+        (field.0 as u8) << 3 | WireType::Delimited as u8
+    }
+}
+
 #[inline(always)]
-fn put_varint(room: &mut Room<'_>, value: u64) {
+pub(crate) fn varint_size(value: u64) -> u64 {
+    u64::from((value | 1).ilog2() * 9 + 73) / 64
+}
+
+#[inline(always)]
+pub(crate) fn put_varint(room: &mut Room<'_>, value: u64) {
     if value < 0x80 {
         room.put([value as u8]);
     } else if value < 1 << 56 {
-        let size = (value.ilog2() / 7 + 1) as usize;
+        let size = varint_size(value) as usize;
         let continued = 0x0080_8080_8080_8080 >> (8 * (8 - size));
         room.put_prefix(&(spread(value) | continued).to_le_bytes(), size);
     } else {
@@ -166,6 +184,7 @@ mod tests {
             buffer.varint(value);
             let (bytes, size) = encoded(value);
             assert_eq!(*buffer, bytes[..size]);
+            assert_eq!(varint_size(value), size as u64);
         }
     }
 

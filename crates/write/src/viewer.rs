@@ -20,6 +20,13 @@ impl Viewer {
     pub(crate) const PERFETTO_FXT: Self = Self {
         limits: &[(500 * MB, "Perfetto in a browser may run out of memory beyond 500 MB of FXT")],
     };
+    /// A slice takes about 35 bytes in the file, and up to ten times that in the viewer.
+    pub(crate) const PERFETTO: Self = Self {
+        limits: &[
+            (1500 * MB, "Perfetto in a browser runs out of memory at about 1,500 MB"),
+            (400 * MB, "beyond about 400 MB Perfetto needs a browser with 64-bit WebAssembly"),
+        ],
+    };
     pub(crate) const FIREFOX: Self = Self {
         limits: &[
             (2000 * MB, "the Firefox Profiler stops at about 2,000 MB"),

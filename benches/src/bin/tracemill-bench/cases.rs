@@ -16,6 +16,7 @@ const CHROME: &str = "tracemill convert IN -o /dev/null --to chrome";
 const FXT: &str = "tracemill convert IN -o /dev/null --to fxt";
 const TOP: &str = "tracemill top IN";
 const FOLDED: &str = "tracemill convert IN -o /dev/null --to folded";
+const PERFETTO: &str = "tracemill convert IN -o /dev/null --to perfetto";
 const FIREFOX: &str = "tracemill convert IN -o /dev/null --to firefox";
 const SPEEDSCOPE: &str = "tracemill convert IN -o /dev/null --to speedscope";
 const PPROF: &str = "tracemill convert IN -o /dev/null --to pprof";
@@ -38,6 +39,10 @@ pub const CASES: &[Case] = &[
     case(Calls, FOLDED).within(1.5),
     case(Strings, FOLDED).within(1.5),
     case(Profile, FOLDED).within(1.5),
+    case(System, PERFETTO).within(2.0),
+    case(Calls, PERFETTO).within(2.0),
+    case(Strings, PERFETTO).within(2.0),
+    format_case(ChromeJson, PERFETTO).within(1.5),
     case(System, FIREFOX).within(2.5),
     case(Calls, FIREFOX).within(2.5),
     case(Strings, FIREFOX).within(2.5),
@@ -62,6 +67,7 @@ pub const CASES: &[Case] = &[
     format_case(ChromeJson, FXT),
     case(Tangled, CHROME),
     case(Tangled, TOP),
+    case(Tangled, PERFETTO),
     case(Tangled, FIREFOX),
     case(System, "tracemill convert IN -o /dev/null --to firefox-jslb"),
     case(System, "tracemill convert IN -o /dev/null --to flamegraph"),

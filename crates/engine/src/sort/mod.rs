@@ -9,7 +9,7 @@ mod merge;
 mod row;
 mod run_writer;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use parking_lot::Mutex;
 
@@ -27,12 +27,13 @@ const FRAME: usize = 16 << 10;
 pub struct Sorter<'a> {
     spill: &'a Spill,
     runs: Mutex<Vec<Tape<'a>>>,
+    lanes: Mutex<BTreeSet<Lane>>,
 }
 
 impl<'a> Sorter<'a> {
     /// Starts a sort whose runs are kept in `spill`.
     pub fn new(spill: &'a Spill) -> Self {
-        Self { spill, runs: Mutex::default() }
+        Self { spill, runs: Mutex::default(), lanes: Mutex::default() }
     }
 
     /// A writer that uses about `memory` bytes.
@@ -50,18 +51,26 @@ impl<'a> Sorter<'a> {
             let group: Vec<_> = runs.drain(..count).collect();
             runs.push_back(Merge::new(&group)?.into_run(self.spill)?);
         }
-        Ok(Runs(runs.into()))
+        Ok(Runs { runs: runs.into(), lanes: self.lanes.into_inner() })
     }
 }
 
 /// All rows of a [`Sorter`].
 #[derive(Default)]
-pub struct Runs<'a>(Vec<Tape<'a>>);
+pub struct Runs<'a> {
+    runs: Vec<Tape<'a>>,
+    lanes: BTreeSet<Lane>,
+}
 
 impl Runs<'_> {
     /// Starts to read them, by lane and key. That can be done more than once.
     pub fn merge(&self) -> Result<Merge<'_>> {
-        Merge::new(&self.0)
+        Merge::new(&self.runs)
+    }
+
+    /// The lanes that have rows, in order.
+    pub fn lanes(&self) -> impl Iterator<Item = Lane> {
+        self.lanes.iter().copied()
     }
 }
 

@@ -118,6 +118,7 @@ impl<'s, 'a> RunWriter<'s, 'a> {
         let hash = |&index: &u32| self.hasher.hash_one(self.lanes[index as usize].lane);
         self.indexes.insert_unique(hash(&(index as u32)), index as u32, hash);
         self.used += LANE_COST;
+        self.sorter.lanes.lock().insert(lane);
         index
     }
 

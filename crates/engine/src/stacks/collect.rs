@@ -3,8 +3,8 @@
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 use tracemill_model::{
-    Arg, Event, EventKind, Fingerprint, ListedSample, Log, Loss, Mapping, Module, Nanos, Offset,
-    Phase, Record, Sample, Scheduled, Switch, Text, Thread,
+    Arg, Event, EventKind, Fingerprint, ListedSample, Log, Loss, Losses, Mapping, Module, Nanos,
+    Offset, Phase, Record, Sample, Scheduled, Switch, Text, Thread,
 };
 
 use super::bundles::{self, BundledUntil};
@@ -12,7 +12,7 @@ use super::frames::{Cached, Interner, RawFrame};
 use super::modules::MemoryFact;
 use super::rows::{self, Kind, LaneOf, SampledStack};
 use super::sampled::{Sampled, Taken};
-use super::{Library, Naming, Series, StackId, StackTable};
+use super::{Label, Library, Naming, Series, StackId, StackTable};
 use crate::pack::time_word;
 use crate::pipeline::{Outbox, Piece};
 use crate::sort::{Key, Row, RunWriter};
@@ -140,7 +140,7 @@ impl<D: Describer> Collector for Gatherer<'_, '_, D> {
             Ok(())
         };
         let stored = match record {
-            Record::Event(event) => self.event(at, event, out),
+            Record::Event(event) => self.event(at, event, &mut out.losses),
             Record::Log(log) => self.log(at, log, out),
             Record::Sample(sample) => self.sample(at, sample),
             Record::SamplingEnd(time, thread) => self.end_sampling(at, time, thread),
@@ -177,26 +177,11 @@ impl<D: Describer> Collector for Gatherer<'_, '_, D> {
         samples: &mut [ListedSample],
         out: &mut Outbox<'_, Facts>,
     ) {
-        bundles::put_in_order(samples);
-        samples
-            .first()
-            .into_iter()
-            .chain(samples.last())
-            .for_each(|sample| self.note(thread, sample.0));
-        let (until, wait) = (&self.shared.bundled_until, || out.wait_for_turn());
-        if let Err(error) =
-            bundles::store((at, thread, samples), until, wait, &mut self.payload, &mut self.sorter)
-        {
-            out.fail(error);
-        }
+        self.listed_samples(at, thread, samples, out).unwrap_or_else(|error| out.fail(error));
     }
 
     fn early_end(&mut self, at: Offset, event: Event<'_>, out: &mut Outbox<'_, Facts>) {
-        self.cover(event.time, event.time);
-        let (lane, key) = (LaneOf::Thread(event.thread), rows::early_key(event.time, at));
-        if let Err(error) = self.push(at, lane, key, Kind::End, 0, event) {
-            out.fail(error);
-        }
+        self.end_early(at, event).unwrap_or_else(|error| out.fail(error));
     }
 
     fn seal(&mut self, out: &Outbox<'_, Facts>) -> Result<()> {
@@ -243,6 +228,37 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
         self.sampled.add(at, sample, &mut self.frames, &mut self.sorter)
     }
 
+    /// What [`Collector::samples`] does, for a piece of any type.
+    pub fn listed_samples(
+        &mut self,
+        at: Offset,
+        thread: Thread,
+        samples: &mut [ListedSample],
+        out: &Outbox<'_, impl Piece>,
+    ) -> Result<()> {
+        bundles::put_in_order(samples);
+        samples
+            .first()
+            .into_iter()
+            .chain(samples.last())
+            .for_each(|sample| self.note(thread, sample.0));
+        let (until, wait) = (&self.shared.bundled_until, || out.wait_for_turn());
+        bundles::store((at, thread, samples), until, wait, &mut self.payload, &mut self.sorter)
+    }
+
+    /// What [`Collector::early_end`] does, for a piece of any type.
+    pub fn end_early(&mut self, at: Offset, event: Event<'_>) -> Result<()> {
+        self.cover(event.time, event.time);
+        let (lane, key) = (LaneOf::Thread(event.thread), rows::early_key(event.time, at));
+        self.push(at, lane, key, Kind::End, 0, event)
+    }
+
+    /// Notes an event that the consumer keeps to itself, and may make an attachment of.
+    pub fn label(&mut self, at: Offset, event: Event<'_>) -> Label {
+        self.note(event.thread, event.time);
+        Label(self.frame(at, event))
+    }
+
     /// Takes a [`Record::SamplingEnd`].
     pub fn end_sampling(&mut self, at: Offset, time: Nanos, thread: Thread) -> Result<()> {
         self.cover(time, time);
@@ -255,8 +271,9 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
         self.sampled.share(&mut self.sorter, || out.wait_for_turn())
     }
 
+    /// Notes that the trace spans these times.
     #[inline(always)]
-    fn cover(&mut self, start: Nanos, end: Nanos) {
+    pub fn cover(&mut self, start: Nanos, end: Nanos) {
         if D::TIMELINE {
             self.totals.span.cover(Span(start, end));
         }
@@ -279,6 +296,20 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
     }
 
     #[inline(always)]
+    fn frame(&mut self, at: Offset, event: Event<'_>) -> u32 {
+        let Event { category, name, .. } = event;
+        let (category, label_key) = if self.describer.shows_categories() {
+            (category, event.label_key())
+        } else {
+            (Text::EMPTY, name.fingerprint())
+        };
+        self.frames.number(label_key, at, move || RawFrame::Label {
+            name: name.as_str().into(),
+            category: category.as_str().into(),
+        })
+    }
+
+    #[inline(always)]
     fn push(
         &mut self,
         at: Offset,
@@ -288,16 +319,7 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
         value: u64,
         event: Event<'_>,
     ) -> Result<()> {
-        let Event { category, name, args, .. } = event;
-        let (category, label_key) = if self.describer.shows_categories() {
-            (category, event.label_key())
-        } else {
-            (Text::EMPTY, name.fingerprint())
-        };
-        let frame = self.frames.number(label_key, at, move || RawFrame::Label {
-            name: name.as_str().into(),
-            category: category.as_str().into(),
-        });
+        let (frame, args) = (self.frame(at, event), event.args);
         let mut payload = &[][..];
         if D::TIMELINE && !args.is_empty() {
             self.payload.truncate(0);
@@ -307,8 +329,9 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
         self.sorter.push(lane.lane(), Row { key, values: [kind.with(frame), value], payload })
     }
 
+    /// Takes an event.
     #[inline(always)]
-    fn event(&mut self, at: Offset, event: Event<'_>, out: &mut Outbox<'_, Facts>) -> Result<()> {
+    pub fn event(&mut self, at: Offset, event: Event<'_>, losses: &mut Losses) -> Result<()> {
         let time = event.time;
         let (key, kind) = match event.kind {
             EventKind::Begin | EventKind::End => {
@@ -320,11 +343,11 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
                 )
             }
             EventKind::Complete(end) => {
-                out.losses.add_many(Loss::NegativeDuration, (end < time).into(), at);
+                losses.add_many(Loss::NegativeDuration, (end < time).into(), at);
                 self.cover(time, end.max(time));
                 (rows::complete_key(time, end.max(time).since(time), at), Kind::Complete)
             }
-            _ => return self.other_event(at, event, Kind::Instant, out),
+            _ => return self.other_event(at, event, Kind::Instant, losses),
         };
         self.push(at, LaneOf::Thread(event.thread), key, kind, 0, event)
     }
@@ -335,17 +358,17 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
         at: Offset,
         event: Event<'_>,
         instant: Kind,
-        out: &mut Outbox<'_, Facts>,
+        losses: &mut Losses,
     ) -> Result<()> {
         let Event { time, thread, .. } = event;
         self.note(thread, time);
         if !D::TIMELINE {
-            out.losses.add_many(Loss::EventDropped, D::COUNTS_LOSSES.into(), at);
+            losses.add_many(Loss::EventDropped, D::COUNTS_LOSSES.into(), at);
             return Ok(());
         }
         let on_thread = |kind, value| (LaneOf::Thread(thread), rows::key(time, at), kind, value);
         let (lane, key, kind, value) = match event.kind {
-            EventKind::Counter(id) => return self.counter(at, event, id, out),
+            EventKind::Counter(id) => return self.counter(at, event, id, losses),
             EventKind::Flow(Phase::End | Phase::EndAtNext, id) => on_thread(Kind::FlowEnd, id),
             EventKind::Flow(_, id) => on_thread(Kind::Flow, id),
             // By id, so that pairing needs to remember one id at a time.
@@ -353,13 +376,14 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
                 let kind = [Kind::Begin, Kind::Instant, Kind::End, Kind::End][phase as usize];
                 (LaneOf::Async(thread.pid), [id, time_word(time), at.0], kind, 0)
             }
+            EventKind::Instant(scope) => on_thread(instant, scope as u64),
             _ => on_thread(instant, 0),
         };
         self.push(at, lane, key, kind, value, event)
     }
 
     fn log(&mut self, at: Offset, log: Log<'_>, out: &mut Outbox<'_, Facts>) -> Result<()> {
-        log.with_event(|event| self.other_event(at, event, Kind::Log, out))
+        log.with_event(|event| self.other_event(at, event, Kind::Log, &mut out.losses))
     }
 
     fn counter(
@@ -367,12 +391,12 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
         at: Offset,
         event: Event<'_>,
         id: u64,
-        out: &mut Outbox<'_, Facts>,
+        losses: &mut Losses,
     ) -> Result<()> {
         let (pid, label) = (event.thread.pid, event.label_key());
         for (index, arg) in event.args.iter().enumerate() {
             let Some(value) = arg.value.plottable() else {
-                out.losses.add(Loss::CounterNotNumeric, at);
+                losses.add(Loss::CounterNotNumeric, at);
                 continue;
             };
             let series = self.series.number(
@@ -384,8 +408,7 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
                     Series { pid, name, id, key, category }
                 },
             );
-            // Swapped, the zeros at the end of a round number pack to nothing.
-            let values = [value.to_bits().swap_bytes(), 0];
+            let values = rows::counter_values(value);
             self.sorter.push(
                 LaneOf::Counter(series).lane(),
                 Row { key: rows::key(event.time, at.plus(index)), values, payload: &[] },

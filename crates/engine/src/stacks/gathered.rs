@@ -12,7 +12,9 @@ use super::collect::{Facts, Gatherer, Shared, Span};
 use super::modules::Memory;
 use super::ordering::{Hindsight, Segments};
 use super::remap::Remap;
-use super::{Describer, FrameId, Naming, Segment, Series, StackId, StackTable, Symbols, Tally};
+use super::{
+    Attacher, Describer, FrameId, Naming, Segment, Series, StackId, StackTable, Symbols, Tally,
+};
 use crate::pipeline::{self, Outbox, Piece};
 use crate::sort::{Runs, Sorter};
 use crate::spill::{Packing, Spill};
@@ -26,6 +28,11 @@ pub fn run_spill<D: Describer>(context: &Context) -> Spill {
         context.resources.spare_memory() / if D::TIMELINE { 2 } else { 3 },
         Packing::Zstd,
     )
+}
+
+/// What each worker may use to sort its rows.
+pub fn sort_memory(context: &Context) -> usize {
+    (context.resources.memory / 8 / context.resources.workers()).min(24 << 20)
 }
 
 /// A whole trace, sorted by thread and time.
@@ -68,8 +75,7 @@ pub fn gather<'a, D: Describer>(
     new_describer: impl Fn() -> D + Sync,
 ) -> Result<Gathered<'a>> {
     let gathering = Gathering::new(spill);
-    let sort_memory = (context.resources.memory / 8 / context.resources.workers()).min(24 << 20);
-    let new_gatherer = || gathering.gatherer(sort_memory, new_describer());
+    let new_gatherer = || gathering.gatherer(sort_memory(context), new_describer());
     let epilogue = trace.scan(context, new_gatherer, |facts: &mut Facts| {
         gathering.learn(facts);
         Ok(())
@@ -96,6 +102,11 @@ impl<'a> Gathering<'a> {
     /// A worker's collector, which sorts in about `memory` bytes.
     pub fn gatherer<D: Describer>(&self, memory: usize, describer: D) -> Gatherer<'_, 'a, D> {
         Gatherer::new(&self.shared, self.sorter.writer(memory), describer)
+    }
+
+    /// A worker's means to add to slices, which sorts in about `memory` bytes.
+    pub fn attacher(&self, memory: usize) -> Attacher<'_, 'a> {
+        Attacher(self.sorter.writer(memory))
     }
 
     /// Takes the collectors' pieces, in file order.
@@ -187,6 +198,15 @@ impl Gathered<'_> {
     /// The stacks that [`Segment::samples`] refer to. They have no weights yet.
     pub fn sampled(&self) -> &StackTable {
         &self.sampled
+    }
+
+    /// What the thread's events other than slices span, and its recording if that is known.
+    pub(super) fn span_of(&self, thread: Thread) -> Span {
+        let mut span = self.thread_spans.get(&thread).copied().unwrap_or(Span::NONE);
+        if let Some(bounds) = self.bounds.get(&thread.pid) {
+            span.cover(Span(bounds.start, bounds.end));
+        }
+        span
     }
 
     /// Frees the sorted rows. Nothing is left to nest after that.

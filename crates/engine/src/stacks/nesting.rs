@@ -15,7 +15,7 @@ use super::{FrameId, MarkKind, Segment};
 /// quadratic time, so those leave the call tree instead.
 const MOST_MOVED: usize = 64;
 /// The bytes of arguments that may wait for the ends of their slices.
-const MOST_HELD_ARGS: usize = 4 << 20;
+pub(super) const MOST_HELD_ARGS: usize = 4 << 20;
 const NONE: u32 = u32::MAX;
 
 /// A slice that is under way.

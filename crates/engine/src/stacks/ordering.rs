@@ -5,7 +5,6 @@ use std::ops::ControlFlow;
 use hashbrown::HashMap;
 use tracemill_model::{Cpu, Loss, Losses, Nanos, Offset, Pid, Thread, ThreadState};
 
-use super::collect::Span;
 use super::nesting::{Edge, LateEnds, Nester};
 use super::rows::{self, Kind, LaneOf};
 use super::spans::Spans;
@@ -20,7 +19,7 @@ const SEGMENT_ROWS: usize = 24 << 10;
 /// How far a segment may grow while its nesting is undecided.
 const MOST_SEGMENT_ROWS: usize = 256 << 10;
 /// A payload of this many bytes counts as one more row.
-const BYTES_A_ROW: usize = 32;
+pub(super) const BYTES_A_ROW: usize = 32;
 
 /// What a pass learns too late to use, by thread. The pass is then made again.
 #[derive(Default)]
@@ -172,8 +171,7 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
         if kind == Kind::Begin {
             self.nester.begin(edge(), segment);
         } else if kind == Kind::End {
-            // An early end has no place in the file's order.
-            let at = Offset(if row.key[1] == 0 { row.key[2] } else { 0 });
+            let at = rows::end_at(row.key);
             self.met_stray |= !self.nester.end(Edge { at, ..edge() }, segment);
         } else if kind == Kind::Complete {
             let (end, at) = rows::complete_end(row.key);
@@ -211,8 +209,7 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
                 self.spans.take(id, kind, edge, &mut self.nester.losses, segment);
             }
             _ => {
-                let value = f64::from_bits(row.values[0].swap_bytes());
-                let change = (value - self.counter).clamp(f64::MIN, f64::MAX);
+                let change = (rows::counted(&row) - self.counter).clamp(f64::MIN, f64::MAX);
                 // As the viewer will sum them, so that rounding does not build up.
                 self.counter += change;
                 segment.points.push(Point { time, change });
@@ -232,15 +229,6 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
         }
     }
 
-    /// What the thread's events other than slices span, and its recording if that is known.
-    fn span_of(&self, thread: Thread) -> Span {
-        let mut span = self.gathered.thread_spans.get(&thread).copied().unwrap_or(Span::NONE);
-        if let Some(bounds) = self.gathered.bounds.get(&thread.pid) {
-            span.cover(Span(bounds.start, bounds.end));
-        }
-        span
-    }
-
     /// `first_time` and `second_value` are those of the lane's first row.
     #[inline(never)]
     fn start_lane(
@@ -257,7 +245,7 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
             (LaneOf::Thread(thread), _) => {
                 self.nester.late_ends =
                     self.hindsight.late_ends.get(&lane).cloned().unwrap_or_default();
-                let start = self.span_of(thread).0.min(first_time);
+                let start = self.gathered.span_of(thread).0.min(first_time);
                 for &frame in self.hindsight.strays.get(&lane).into_iter().flatten().rev() {
                     self.nester.begin_missing(start, frame, segment);
                 }
@@ -285,7 +273,7 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
         match self.of {
             LaneOf::Thread(thread) => {
                 self.weighing.finish(&mut segment.samples);
-                self.nester.finish(self.now.max(self.span_of(thread).1), segment)
+                self.nester.finish(self.now.max(self.gathered.span_of(thread).1), segment)
             }
             LaneOf::Scheduler(_) => self.stop_running(self.gathered.span.end, None, segment),
             LaneOf::Async(_) => self.spans.abandon(usize::MAX, &mut self.nester.losses, segment),

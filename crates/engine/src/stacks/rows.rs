@@ -1,6 +1,6 @@
 //! How events are laid out as rows for the sorter.
 
-use tracemill_model::{Nanos, Offset, Pid, StackId, Thread, Tid, Weight};
+use tracemill_model::{Nanos, Offset, Pid, Scope, StackId, Thread, Tid, Weight};
 
 use crate::pack::{time_word, word_time};
 use crate::sort::{Key, Lane, Row};
@@ -47,6 +47,7 @@ pub(super) enum Kind {
     Complete,
     /// With a [`SampledStack`] for its number, and a [`weight_word`].
     Sample,
+    /// With its [`Scope`] as a number.
     Instant,
     Log,
     /// With the flow's id.
@@ -120,6 +121,23 @@ pub(super) fn word_weight(word: u64) -> Option<Weight> {
     }
 }
 
+#[inline(always)]
+pub(super) fn word_scope(word: u64) -> Scope {
+    [Scope::Thread, Scope::Process, Scope::Global][word as usize]
+}
+
+/// A counter's value. Swapped, the zeros at the end of a round number pack to nothing.
+#[inline(always)]
+pub(super) fn counter_values(value: f64) -> [u64; 2] {
+    [value.to_bits().swap_bytes(), 0]
+}
+
+/// The reverse of [`counter_values`].
+#[inline(always)]
+pub(super) fn counted(row: &Row<'_>) -> f64 {
+    f64::from_bits(row.values[0].swap_bytes())
+}
+
 /// By time, then in file order.
 #[inline(always)]
 pub(super) fn key(time: Nanos, at: Offset) -> Key {
@@ -129,6 +147,12 @@ pub(super) fn key(time: Nanos, at: Offset) -> Key {
 /// Before all else of its time, which is after all of the nanosecond before.
 pub(super) fn early_key(time: Nanos, at: Offset) -> Key {
     time_word(time).checked_sub(1).map_or(key(time, at), |before| [before, u64::MAX, at.0])
+}
+
+/// The position of an end. An early one has no place in the file's order.
+#[inline(always)]
+pub(super) fn end_at(key: Key) -> Offset {
+    Offset(if key[1] == 0 { key[2] } else { 0 })
 }
 
 /// The time of a thread's row.

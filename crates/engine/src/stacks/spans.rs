@@ -9,7 +9,7 @@ use super::rows::Kind;
 use super::{FrameId, MarkKind, Segment};
 
 /// How many spans of one id may be open. Past that, the older half is taken to have no end.
-const MOST_OPEN: usize = 4096;
+pub(super) const MOST_OPEN: usize = 4096;
 
 struct Open {
     frame: FrameId,

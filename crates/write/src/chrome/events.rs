@@ -4,8 +4,8 @@ use tracemill_engine::pipeline::{Outbox, Piece};
 use tracemill_engine::stacks::Facts;
 use tracemill_engine::{Buffer, Collector, Names, Result, Room, ThreadCache};
 use tracemill_model::{
-    Arg, Blob, Event, EventKind, Log, Loss, Nanos, Offset, ProviderId, Record, Sample, Scheduled,
-    Scope, Thread, Value,
+    Blob, Event, EventKind, Log, Loss, Nanos, Offset, ProviderId, Record, Sample, Scheduled, Scope,
+    Thread, Value,
 };
 
 use super::flow_events::FlowEvents;
@@ -14,12 +14,10 @@ use super::origin::{Origin, Timeline};
 use super::profiles::Sampler;
 use super::slice_ends::{RowPlace, SliceEnds, ThreadIndex};
 use super::snippets::SnippetId;
+use crate::blob::with_blob_event;
 use crate::json::{BigInts, Clock, Numbers};
 use crate::trace_event::scheduler::Packed;
 use crate::trace_event::{ThreadText, begin_or_end, put_args, put_label, row_room};
-
-/// The largest blob whose data becomes an argument: the size of the largest FIDL message.
-const LARGEST_BLOB: usize = 64 << 10;
 
 #[derive(Default)]
 pub(super) struct Rows {
@@ -235,22 +233,8 @@ impl<'s, 'a> Events<'s, 'a> {
     }
 
     fn blob(&mut self, at: Offset, blob: Blob<'_>, out: &mut Outbox<'_, Rows>) {
-        let fits = blob.origin.is_some() && blob.payload.size() <= LARGEST_BLOB;
-        out.losses.add_many(Loss::BlobDropped, (!fits).into(), at);
-        let Some((time, thread)) = blob.origin else { return };
-        let mut data = Vec::new();
-        let about = if fits {
-            blob.payload.for_each_piece(LARGEST_BLOB, |piece| data.extend_from_slice(piece));
-            Arg { name: "blob".into(), value: Value::Bytes(&data) }
-        } else {
-            Arg { name: "blob_size".into(), value: Value::Uint(blob.payload.size() as u64) }
-        };
-        let (kind, args) = (EventKind::Instant(Scope::Thread), &[blob.args, &[about]].concat());
-        self.instant(
-            at,
-            Event { kind, time, thread, category: blob.category, name: blob.name, args },
-            out,
-        );
+        let is_whole = with_blob_event(blob, |event| self.instant(at, event, out));
+        out.losses.add_many(Loss::BlobDropped, (!is_whole).into(), at);
     }
 }
 

@@ -1,16 +1,14 @@
 //! The worker's half of [`flows`](super::flows): it sets flow events aside, to be sorted.
 
-use tracemill_engine::pack::scramble;
-use tracemill_engine::sort::{Lane, Row, RunWriter};
+use tracemill_engine::sort::{Row, RunWriter};
 use tracemill_engine::{Buffer, Result, pack};
 use tracemill_model::{Event, Fingerprint, Nanos, Offset, Phase};
 
 use super::snippets::{SnippetId, Snippets};
+use crate::flows::{PHASES, lane};
 use crate::json::BigInts;
 use crate::trace_event::{ThreadText, put_args, put_label, row_room};
 
-/// Many short lanes sort faster than one long one.
-const LANE_BITS: u32 = 7;
 const CACHED_LABELS: usize = 4096;
 /// A sorted row's first value is this, or else an event's phase and the numbers of its texts.
 const AMENDMENT: u64 = 4;
@@ -40,7 +38,7 @@ impl<'a> FlowEvent<'a> {
             pack::take_bytes(&mut rest, len.into())
         };
         let (label, thread) = (text((about >> 8) as u16), text((about >> 24) as u16));
-        let phase = [Phase::Begin, Phase::Step, Phase::End, Phase::EndAtNext][about as usize & 3];
+        let phase = PHASES[about as usize & 3];
         Self { id, time, pid, phase, label, thread, args: rest }
     }
 }
@@ -64,8 +62,7 @@ impl FlowKey {
     ) -> Result<()> {
         // An amendment comes out just before its event.
         let key = [self.id, self.time.0 as u64, self.at.0 + u64::from(about != AMENDMENT)];
-        let lane = Lane(scramble(self.id) >> (64 - LANE_BITS), 0, 0);
-        sorter.push(lane, Row { key, values: [about, pid], payload })
+        sorter.push(lane(self.id), Row { key, values: [about, pid], payload })
     }
 }
 

@@ -13,10 +13,9 @@ use tracemill_engine::{Buffer, Context, Result, Stage};
 use tracemill_model::{Nanos, Phase};
 
 use super::flow_events::{Amendment, FlowEvent};
+use crate::flows::OpenFlows;
 use crate::json::Numbers;
 
-/// How many processes can have a flow of one id under way before the oldest is given up.
-const MOST_SHARERS: usize = 1024;
 const JOB_ROWS: usize = 4096;
 const JOB_BYTES: usize = 256 << 10;
 
@@ -84,20 +83,15 @@ struct Linked {
 /// A flow that has begun and not ended.
 #[derive(Default)]
 struct OpenFlow {
-    pid: u64,
     id: u64,
     latest: u64,
     label: Vec<u8>,
 }
 
-/// Tells apart the flows that share one id.
+/// Gives each event the id and label of its flow.
 #[derive(Default)]
 struct Linker {
-    id: Option<u64>,
-    flows_so_far: u64,
-    /// The first `open` are under way, oldest first. The rest keep their allocations.
-    flows: Vec<OpenFlow>,
-    open: usize,
+    flows: OpenFlows<OpenFlow>,
     /// For the next event.
     amendment: Option<Amendment>,
 }
@@ -112,8 +106,15 @@ impl Linker {
                 amendment => (amendment.is_some(), Vec::new()),
             };
         let event = FlowEvent::read(row, snippets);
-        let index = self.find(&event);
-        let flow = &mut self.flows[index];
+        let (flow, new) = self.flows.find(event.id, event.pid, event.phase);
+        if let Some(earlier_flows) = new {
+            flow.id = match earlier_flows {
+                0 => event.id,
+                nth => scramble(scramble(event.id ^ 1 << 63).wrapping_add(nth)),
+            };
+            flow.latest = 0;
+            event.label.clone_into(&mut flow.label);
+        }
         flow.latest = event.time - u64::from(earlier && event.time > flow.latest);
         let label = if event.phase == Phase::Begin || flow.label == event.label {
             &[][..]
@@ -132,47 +133,6 @@ impl Linker {
             id: flow.id,
             time: flow.latest,
         });
-        if matches!(event.phase, Phase::End | Phase::EndAtNext) {
-            self.close(index);
-        }
-    }
-
-    /// The flow that an event belongs to: a new one, its own process's, or else the latest.
-    #[inline(always)]
-    fn find(&mut self, event: &FlowEvent<'_>) -> usize {
-        if self.id.replace(event.id) != Some(event.id) {
-            (self.open, self.flows_so_far) = (0, 0);
-        }
-        let own = self.flows[..self.open].iter().rposition(|flow| flow.pid == event.pid);
-        if event.phase != Phase::Begin
-            && let Some(index) = own.or(self.open.checked_sub(1))
-        {
-            return index;
-        }
-        if let Some(abandoned) = own.or((self.open == MOST_SHARERS).then_some(0)) {
-            self.close(abandoned);
-        }
-        if self.open == self.flows.len() {
-            self.flows.push(OpenFlow::default());
-        }
-        let flow = &mut self.flows[self.open];
-        flow.id = match self.flows_so_far {
-            0 => event.id,
-            nth => scramble(scramble(event.id ^ 1 << 63).wrapping_add(nth)),
-        };
-        (flow.pid, flow.latest) = (event.pid, 0);
-        event.label.clone_into(&mut flow.label);
-        self.flows_so_far += 1;
-        self.open += 1;
-        self.open - 1
-    }
-
-    #[inline(always)]
-    fn close(&mut self, index: usize) {
-        if index + 1 < self.open {
-            self.flows[index..self.open].rotate_left(1);
-        }
-        self.open -= 1;
     }
 }
 

@@ -1,0 +1,193 @@
+//! Perfetto's own format: a series of protobuf packets, which the viewer sorts by time.
+//!
+//! The first pass sorts what needs an order, and writes the long texts and the packets in blobs.
+//! The tracks, their events and the scheduling follow, when all ids and the earliest time are known.
+
+mod annotations;
+mod callstacks;
+mod carried;
+mod collect;
+mod events;
+mod flows;
+mod packets;
+mod samples;
+mod scheduling;
+mod schema;
+mod tracks;
+mod wire;
+
+use std::collections::BTreeSet;
+
+use hashbrown::HashSet;
+use tracemill_engine::output::Output;
+use tracemill_engine::pipeline::Outbox;
+use tracemill_engine::sort::Sorter;
+use tracemill_engine::spill::{Packing, Spill, Tape};
+use tracemill_engine::stacks::{Gathered, Gathering, Naming, Stretch, run_spill, sort_memory};
+use tracemill_engine::{Buffer, Context, Epilogue, Names, Result, Trace};
+use tracemill_model::{Loss, Losses, Nanos, Pid, Tid};
+
+use crate::protobuf::Protobuf;
+use crate::trace_event::scheduler;
+use annotations::{Annotator, ArgNames, NameList};
+use carried::Carrier;
+use collect::{Encoded, Findings, Records};
+use events::{Events, Labels, Rendered};
+use flows::FlowEvents;
+use packets::{Origin, Sequence};
+use samples::Profiles;
+use scheduling::Ftrace;
+use schema::{chrome_events, metadata, packet};
+use tracks::Tracks;
+
+/// Perfetto pairs begins and ends wrongly from a depth of 512.
+const DEEPEST: usize = 500;
+
+pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -> Result<()> {
+    let runs = run_spill::<Encoded>(context);
+    // Packed scheduler records barely compress.
+    let deferred = Spill::new(context, context.resources.spare_memory() / 8, Packing::Plain);
+    let (gathering, flows) = (Gathering::new(&runs), Sorter::new(&runs));
+    let (arg_names, memory) = (ArgNames::default(), sort_memory(context));
+    let mut found = Found::new(deferred.tape(), output)?;
+    let new_collector = || {
+        let flows = FlowEvents(flows.writer(memory / 2));
+        Records::new(gathering.gatherer(memory, Encoded), Annotator::new(&arg_names), flows)
+    };
+    let epilogue = trace.scan(context, new_collector, |findings: &mut Findings| {
+        gathering.learn(&mut findings.facts);
+        found.add(findings, output)
+    })?;
+    let gathered = order(context, gathering, flows, epilogue)?;
+    found.write(context, gathered, &arg_names.into_list(), output)
+}
+
+/// Ends the first pass.
+fn order<'a>(
+    context: &Context,
+    gathering: Gathering<'a>,
+    flows: Sorter<'_>,
+    epilogue: Epilogue,
+) -> Result<Gathered<'a>> {
+    if !epilogue.listing.ticks.is_empty() {
+        context.count(Loss::TicksDropped, epilogue.listing.ticks_at);
+    }
+    flows::link(context, flows.finish(context.resources.memory / 32)?.merge()?, &gathering)?;
+    gathering.finish(context, epilogue, Naming::Plain)
+}
+
+/// The sum of the [`Findings`].
+struct Found<'a> {
+    names: Names,
+    declared_texts: HashSet<u64>,
+    carrier: Carrier,
+    scheduler: Tape<'a>,
+    scheduled: BTreeSet<(Tid, Option<Pid>)>,
+    unless_sampled: Losses,
+    encoded: Buffer,
+}
+
+impl<'a> Found<'a> {
+    fn new(scheduler: Tape<'a>, output: &mut Output) -> Result<Self> {
+        let (names, declared_texts, carrier, scheduled, unless_sampled) = Default::default();
+        let mut encoded = Buffer::default();
+        // Perfetto guesses the format from the first bytes, so no text of the trace may be there.
+        Sequence::EVENTS.start(&mut encoded, |out| out.bytes(packet::SYNC_MARKER, [0; 128]));
+        put_metadata(&mut encoded, "writer", "tracemill");
+        output.write(&*encoded)?;
+        Ok(Self { names, declared_texts, carrier, scheduler, scheduled, unless_sampled, encoded })
+    }
+
+    fn add(&mut self, findings: &mut Findings, output: &mut Output) -> Result<()> {
+        self.names.absorb(&mut findings.names);
+        self.scheduled.extend(&findings.scheduled);
+        findings.unless_sampled.iter().for_each(|losses| self.unless_sampled.merge(losses));
+        findings.scheduler.store(&mut self.scheduler)?;
+        self.encoded.truncate(0);
+        findings.texts.declare(&mut self.declared_texts, &mut self.encoded);
+        output.write(&*self.encoded)?;
+        self.carrier.write(&mut findings.fragments, output)
+    }
+
+    /// All that follows the first pass.
+    fn write(
+        self,
+        context: &Context,
+        gathered: Gathered<'_>,
+        arg_names: &NameList,
+        output: &mut Output,
+    ) -> Result<()> {
+        let Self { mut names, carrier, scheduler, scheduled, unless_sampled, .. } = self;
+        let (taken, losses) = carrier.finish();
+        context.report(&losses);
+        let origin = Origin::before(gathered.span.start);
+        let tracks = Tracks::new(&gathered, &mut names, &scheduled, &taken);
+        tracks.write(&names, &gathered.series, output)?;
+        write_metadata(context, &gathered, &tracks, origin, output)?;
+
+        let (mut labels, mut profiles) = (Labels::default(), Profiles::new(&gathered));
+        let mut encoded = Buffer::default();
+        arg_names.declare(&mut encoded);
+        output.write(&*encoded)?;
+        let new_renderer = || {
+            let mut events = Events::new(origin, &gathered.symbols, &tracks, arg_names);
+            move |stretch: &Stretch, out: &mut Outbox<'_, Rendered>| events.render(stretch, out)
+        };
+        gathered.outline(context, DEEPEST, new_renderer, |piece: &mut Rendered| {
+            encoded.truncate(0);
+            labels.declare(&piece.labels, &gathered.symbols, &mut encoded);
+            output.write(&*encoded)?;
+            profiles.declare(&piece.sampled, output)?;
+            output.write(&*piece.packets)
+        })?;
+        if profiles.is_empty() {
+            context.report(&unless_sampled);
+        }
+        gathered.sampling.advise_if_untimed(context);
+        profiles.finish(context, origin.timestamp(gathered.span.end), output)?;
+        drop(gathered);
+
+        let unplaced = names.threads().filter(|(pid, ..)| pid.is_none());
+        let unplaced = &unplaced.map(|(_, tid, name)| (tid, name)).collect();
+        let ftrace = Ftrace { origin, tracks: &tracks, unplaced };
+        scheduler::render(context, scheduler, || ftrace, |packets| output.write(packets))
+    }
+}
+
+fn write_metadata(
+    context: &Context,
+    gathered: &Gathered<'_>,
+    tracks: &Tracks,
+    Origin(origin): Origin,
+    output: &mut Output,
+) -> Result<()> {
+    let mut out = Buffer::default();
+    gathered.metadata.iter().for_each(|(key, value)| put_metadata(&mut out, key, value));
+    for (thread, priority) in &gathered.priorities {
+        put_metadata(
+            &mut out,
+            &format!("priority of thread {}", thread.tid),
+            &priority.to_string(),
+        );
+    }
+    for (id, stand_in) in &tracks.stand_ins {
+        put_metadata(&mut out, &format!("true id of {stand_in}"), &id.to_string());
+    }
+    if origin != Nanos(0) {
+        put_metadata(&mut out, "origin_ns", &origin.0.to_string());
+        let seconds = origin.0.unsigned_abs() / 1_000_000_000;
+        context.advise(format!("Perfetto drops negative times, so all are {seconds} s later"));
+    }
+    output.write(&*out)
+}
+
+fn put_metadata(out: &mut Buffer, key: &str, value: &str) {
+    Sequence::EVENTS.packet(out, |out| {
+        out.message(packet::CHROME_EVENTS, |out| {
+            out.message(chrome_events::METADATA, |out| {
+                out.bytes(metadata::NAME, key);
+                out.bytes(metadata::STRING, value);
+            })
+        })
+    });
+}
