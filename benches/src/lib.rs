@@ -16,9 +16,11 @@
 #![deny(missing_docs)]
 #![forbid(unsafe_code)]
 
+mod message;
 pub mod truth;
 mod workload;
 
+pub use message::Message;
 pub use tracemill_fxt as encoder;
 pub use truth::Truth;
 pub use workload::{Format, Kind, Shape, Workload, generate};

@@ -117,7 +117,7 @@ pub struct FrameSamples {
     pub total_samples: u64,
 }
 
-/// The samples in which a function appears. Weights are nanoseconds, but Profilo's are counts.
+/// The samples in which a function appears. Weights are nanoseconds, but counts in Profilo and folded stacks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct FunctionTotals {
     /// Samples with it as the leaf.

@@ -23,17 +23,23 @@ pub enum Format {
     ChromeJson,
     /// The text of `perf script`, with call graphs and unequal periods. 8 threads.
     PerfScript,
+    /// Folded stacks, in no order and with repeats. Always 1 thread.
+    Folded,
+    /// An uncompressed pprof profile of cpu time, with lines. Always 1 thread.
+    Pprof,
 }
 
 impl Format {
     /// Every format.
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 8] = [
         Self::Cpuprofile,
         Self::Stackprof,
         Self::StackprofJson,
         Self::Profilo,
         Self::ChromeJson,
         Self::PerfScript,
+        Self::Folded,
+        Self::Pprof,
     ];
 
     /// This format with another number of threads, if it has threads. Zero is taken as one.
@@ -72,6 +78,8 @@ impl Kind {
             Self::Other(Format::StackprofJson | Format::ChromeJson) => "json",
             Self::Other(Format::Profilo) => "log",
             Self::Other(Format::PerfScript) => "txt",
+            Self::Other(Format::Folded) => "folded",
+            Self::Other(Format::Pprof) => "pb",
         }
     }
 }

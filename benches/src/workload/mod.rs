@@ -16,6 +16,7 @@ mod random;
 mod sample_tally;
 mod stackprof;
 mod strings;
+mod summed;
 mod system;
 mod tally;
 mod walker;
@@ -105,6 +106,8 @@ pub fn generate(
         Kind::Other(Format::Profilo) => profilo::generate(threads, rng, &mut output),
         Kind::Other(Format::ChromeJson) => chrome::generate(threads, rng, &mut output),
         Kind::Other(Format::PerfScript) => perf_script::generate(threads, rng, &mut output),
+        Kind::Other(Format::Folded) => summed::folded(rng, &mut output),
+        Kind::Other(Format::Pprof) => summed::pprof(rng, &mut output),
     }?;
     output.finish(truth)
 }

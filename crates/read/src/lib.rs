@@ -2,14 +2,17 @@
 
 mod chrome;
 mod cpuprofile;
+mod folded;
 mod fxt;
 mod json;
 mod perf;
 mod perf_events;
 mod perf_script;
+mod pprof;
 mod profilo;
 mod recognise;
 mod stackprof;
+mod summed;
 mod textual_id;
 mod v8;
 mod zircon;
@@ -19,8 +22,14 @@ use std::fmt;
 use chrome::fuchsia as fuchsia_json;
 
 use tracemill_engine::input::Input;
-use tracemill_engine::{Collector, Context, Epilogue, Player, Result, Scan, Selection, Trace};
+use tracemill_engine::{
+    Batch, Collector, Context, Epilogue, Player, Result, Scan, Selection, Trace,
+};
 use tracemill_model::{Loss, Offset};
+
+/// A round of [`Feed::batches`](tracemill_engine::Feed::batches).
+type Round<'a> =
+    dyn FnMut(&mut (dyn FnMut() -> Result<Option<Batch<'static>>> + Send)) -> Result<()> + 'a;
 
 macro_rules! formats {
     ($($(#[$doc:meta])* $variant:ident, $name:literal, $module:ident;)*) => {
@@ -74,6 +83,8 @@ formats! {
     Fxt, "fxt", fxt;
     /// A recording of Linux perf.
     Perf, "perf", perf;
+    /// The protocol buffer of pprof.
+    Pprof, "pprof", pprof;
     /// The JSON of Fuchsia's trace2json.
     FuchsiaJson, "fuchsia-json", fuchsia_json;
     /// Chrome trace JSON.
@@ -86,6 +97,8 @@ formats! {
     Profilo, "profilo", profilo;
     /// The text that `perf script` prints.
     PerfScript, "perf-script", perf_script;
+    /// A line for each stack, as flame graph tools take them.
+    Folded, "folded", folded;
 }
 
 impl fmt::Display for InputFormat {

@@ -3,14 +3,14 @@
 use tracemill_engine::input::Input;
 use tracemill_engine::{Error, Result};
 
-use crate::InputFormat;
 use crate::cpuprofile::is_heap_profile;
+use crate::{InputFormat, folded};
 
 /// How much of the input a format may look at to recognise itself.
-const HEAD: usize = 64 << 10;
+pub(crate) const HEAD: usize = 64 << 10;
 /// How many lines a program may have printed before its trace.
-const MOST_BANNER_LINES: usize = 200;
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+pub(crate) const MOST_BANNER_LINES: usize = 200;
+pub(crate) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// The format, and whether lines of text came before the trace. `input` moves to its start.
 pub(crate) fn recognise(
@@ -20,7 +20,6 @@ pub(crate) fn recognise(
     let head = input.peek(HEAD)?;
     let text = head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(head);
     let formats = if chosen.is_some() { chosen.as_slice() } else { InputFormat::ALL };
-    let is_text = |line: &&[u8]| !line.iter().any(|byte| matches!(byte, ..b'\t' | 0x0e..0x1b));
     let lines = text.split_inclusive(|&byte| byte == b'\n').take(MOST_BANNER_LINES);
     // The lines after that would be the inside of a document of another kind.
     let banner = lines.take_while(|line| is_text(line) && !starts_json(line));
@@ -28,8 +27,16 @@ pub(crate) fn recognise(
         *end += line.len();
         Some(*end)
     });
+    // A banner's line can pass for a folded stack, so that format is the last resort.
+    let distinct = || formats.iter().filter(|&&format| format != InputFormat::Folded);
     let found = [0].into_iter().chain(ends).find_map(|start| {
-        Some((*formats.iter().find(|format| format.recognises(&text[start..]))?, start))
+        Some((*distinct().find(|format| format.recognises(&text[start..]))?, start))
+    });
+    let found = found.or_else(|| {
+        Some((
+            *formats.iter().find(|&&format| format == InputFormat::Folded)?,
+            folded::start(text)?,
+        ))
     });
     // DevTools puts megabytes of metadata before the events.
     let may_be_chrome =
@@ -53,6 +60,10 @@ pub(crate) fn recognise(
             Err(refusal(input, &reason))
         }
     }
+}
+
+pub(crate) fn is_text(line: &[u8]) -> bool {
+    !line.iter().any(|byte| matches!(byte, ..b'\t' | 0x0e..0x1b))
 }
 
 fn starts_json(line: &[u8]) -> bool {

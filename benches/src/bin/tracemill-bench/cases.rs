@@ -1,7 +1,7 @@
 //! The rows of the benchmark table.
 
 use tracemill_bench::Format::{
-    self, ChromeJson, Cpuprofile, PerfScript, Profilo, Stackprof, StackprofJson,
+    self, ChromeJson, Cpuprofile, Folded, PerfScript, Pprof, Profilo, Stackprof, StackprofJson,
 };
 use tracemill_bench::Kind;
 use tracemill_bench::Shape::{self, Calls, Profile, Stacks, Strings, System, Tangled};
@@ -55,6 +55,8 @@ pub const CASES: &[Case] = &[
     format_case(ChromeJson, TOP).within(1.5),
     // Its target is a fraction of inferno's time, which depends on the input.
     format_case(PerfScript, FOLDED),
+    format_case(Folded, TOP),
+    format_case(Pprof, TOP),
     case(System, SPEEDSCOPE),
     case(Calls, SPEEDSCOPE),
     case(Profile, SPEEDSCOPE),

@@ -17,16 +17,13 @@ mod values;
 
 use tracemill_engine::input::Input;
 use tracemill_engine::spill::{Packing, Spill};
-use tracemill_engine::{Batch, Context, Epilogue, Feed, Result};
+use tracemill_engine::{Context, Epilogue, Feed, Result};
 use tracemill_model::Losses;
 
+use crate::Round;
 use dump::Dump;
 use json::Json;
 use marshal::Marshal;
-
-/// A round of [`Feed::batches`].
-type Round<'a> =
-    dyn FnMut(&mut (dyn FnMut() -> Result<Option<Batch<'static>>> + Send)) -> Result<()> + 'a;
 
 pub(crate) fn recognises(head: &[u8]) -> bool {
     marshal::recognises(head) || json::recognises(head)

@@ -4,11 +4,11 @@ use tracemill_engine::stacks::{Listing, Path, StackId, Tally};
 use tracemill_engine::{Batch, Context, Epilogue, Result};
 use tracemill_model::{ListedSample, Loss, Losses, Nanos, Offset, Record, Thread, Unit, Weight};
 
-use super::Round;
 use super::dump::Dump;
 use super::frames::Function;
 use super::stacks::Stacks;
 use super::timing::{Mode, Nominal, Timing};
+use crate::Round;
 
 /// A dump mixes the samples of all threads, and has no ids.
 const THREAD: Thread = Thread::new(1, 1);

@@ -62,7 +62,6 @@ fn a_stack_may_be_longer_than_a_chunk() {
 fn other_text_is_refused() {
     for other in [
         &SAMPLE.replace('\n', "\r"),
-        "main;leaf 12\nmain 3\n",
         "error 12 while: reading\nmore text\n",
         "            bash-123   [000] d..2   123.456789: sched_switch: prev_pid=123\n",
     ] {

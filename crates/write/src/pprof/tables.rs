@@ -90,7 +90,12 @@ impl<'a, 'o> Tables<'a, 'o> {
             });
             self.write_if_full()?;
         }
-        for ((id, library), limit) in (1..).zip(&symbols.libraries).zip(limits) {
+        let mut mappings = Vec::from_iter((1..).zip(&symbols.libraries).zip(limits));
+        // pprof takes the first for the program.
+        mappings.sort_by_key(|((_, library), _)| {
+            library.name.starts_with('[') || library.file_name().contains(".so")
+        });
+        for ((id, library), limit) in mappings {
             let Some(limit) = limit else { continue };
             let build_id = library.build_id.iter().map(|byte| format!("{byte:02x}"));
             let (file, build_id) =

@@ -134,7 +134,7 @@ pub struct InputFlags {
     /// Do not look native code up in binaries, so that its frames read module+0xoffset
     #[arg(long)]
     no_symbols: bool,
-    /// The event of a perf recording to read; events are never summed [default: the first]
+    /// The event of a perf recording, or the sample type of a pprof profile, to read; they are never summed [default: perf's first, or pprof's default]
     #[arg(long, value_name = "NAME")]
     event: Option<String>,
     /// Exit with 0, not 3, if the input is damaged
