@@ -1,6 +1,6 @@
 //! Tests against other projects' traces and the real viewers, all of which are in `../shared`.
 //!
-//! They also need `timeout`, `c++`, Node.js, Python with pip, and `chromium` on the `PATH`.
+//! They also need `timeout`, `c++`, `go`, Node.js, Python with pip, and `chromium` on the `PATH`.
 
 #[path = "../support/mod.rs"]
 mod support;
@@ -13,7 +13,9 @@ mod cpuprofile;
 mod devtools;
 mod firefox;
 mod firefox_viewer;
+mod go_pprof;
 mod jit_cases;
+mod matrix;
 mod native_symbols;
 mod perf_data;
 mod perf_script;
