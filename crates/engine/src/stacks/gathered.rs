@@ -240,6 +240,18 @@ impl Gathered<'_> {
         Ok(self.pass::<true, P, S>(context, |_, _| {}, render, new_state, append)?.1)
     }
 
+    /// The same for one that needs no marks either, but only [edges](Segment::for_each_stack_edge).
+    pub fn edges<P: Piece, S: Send>(
+        &self,
+        context: &Context,
+        render: impl Fn(&Segment, &mut P) + Sync,
+        new_state: impl FnMut() -> S,
+        append: impl Fn(&mut S, &mut P) -> Result<()> + Sync,
+    ) -> Result<S> {
+        let append = |state: &mut S, piece: &mut P, _: &[StackId]| append(state, piece);
+        Ok(self.pass::<false, P, S>(context, |_, _| {}, render, new_state, append)?.1)
+    }
+
     fn pass<const TIMELINE: bool, P: Piece, S: Send>(
         &self,
         context: &Context,

@@ -23,11 +23,13 @@ pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -
 /// All that does not depend on the input's format, and so is compiled once.
 fn finish(context: &Context, mut gathered: Gathered<'_>, output: &mut Output) -> Result<()> {
     let spill = Spill::new(context, context.resources.spare_memory() / 4, Packing::Plain);
-    let (_, mut stash) = gathered.nest::<false, Packed, _>(
+    let mut stash = gathered.edges(
         context,
-        |segment, packed| packed.fill(segment, &gathered.symbols, context.stack_source),
+        |segment, packed: &mut Packed| {
+            packed.fill(segment, &gathered.symbols, context.stack_source)
+        },
         || Stash::new(&spill),
-        |stash, packed, _| stash.append(packed),
+        |stash, packed| stash.append(packed),
     )?;
     gathered.discard_rows();
     stash.finish()?;
