@@ -2,6 +2,7 @@
 
 mod buffer;
 mod context;
+pub mod cut;
 mod epilogue;
 mod error;
 mod feed;
@@ -25,5 +26,5 @@ pub use error::{Error, Result};
 pub use feed::{Batch, Batches, Decoder, Feed, Player, Reader};
 pub use names::Names;
 pub use scan::{Collector, Scan, Trace};
-pub use selection::Selection;
+pub use selection::{Moment, Selection};
 pub use thread_cache::ThreadCache;

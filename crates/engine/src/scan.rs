@@ -90,7 +90,7 @@ where
         let new_worker = || Scanner {
             decoder: new_decoder(),
             collector: new_collector(),
-            selector: selection.selector(),
+            selector: selection.streaming_selector(),
             losses: Losses::default(),
         };
         pipeline::run(context, next_chunk, new_worker, emit)
@@ -180,7 +180,7 @@ impl<C: Collector> Sink for Selected<'_, '_, C> {
         }
     }
 
-    /// Every selection keeps samples.
+    /// No selector judges samples.
     fn samples(&mut self, at: Offset, thread: Thread, samples: &mut [ListedSample]) {
         self.collector.samples(at, thread, samples, self.out);
     }

@@ -228,6 +228,13 @@ catalogue! {
         Some("--to firefox keeps its switches");
     EmbeddedTraceBroken, "embedded_trace_broken", Warning,
         "a packet of the Perfetto trace inside the blobs is cut off, malformed or too large, and was skipped", FAULTY_PRODUCER;
+    FlowCut, "flow_cut", Note,
+        "a flow's first or last event is not in what was kept, so its arrow is missing", None;
+    UncutData, "uncut_data", Note,
+        "a blob with no time, or counts by line or function, cannot be cut or merged and was left out", None;
+    MixedUnits, "mixed_units", Warning,
+        "the inputs weigh their samples in different units, so each sample counts as one",
+        Some("convert them one by one to keep the weights");
     UnmappedAddress, "unmapped_address", Note,
         "a sampled address lies in no module, so its frame is the bare address", None;
     SampleDropped, "sample_dropped", Note,
@@ -332,6 +339,21 @@ impl Losses {
             self.add_many(loss, count, first);
             self.subjects.entry(loss).or_default().extend(subjects);
         }
+    }
+
+    /// The same losses, each with the first position that `place` gives, and any subject.
+    pub fn relocated<E>(
+        mut self,
+        mut place: impl FnMut(Offset) -> Result<(Offset, Option<String>), E>,
+    ) -> Result<Self, E> {
+        for (&loss, (_, first)) in
+            Loss::ALL.iter().zip(&mut *self.counters).filter(|(_, counter)| counter.0 > 0)
+        {
+            let subject;
+            (*first, subject) = place(*first)?;
+            self.subjects.entry(loss).or_default().extend(subject);
+        }
+        Ok(self)
     }
 
     /// How many times `loss` happened.

@@ -12,6 +12,12 @@ impl Nanos {
     /// The latest time, 292 years after the clock's zero.
     pub const MAX: Self = Self(i64::MAX);
 
+    /// The time that is `length` later, or the limit of time.
+    #[inline]
+    pub fn plus(self, length: Self) -> Self {
+        Self(self.0.saturating_add(length.0))
+    }
+
     /// The time from `earlier` to `self`, negative if they are the other way round.
     #[inline]
     pub fn since(self, earlier: Self) -> Self {

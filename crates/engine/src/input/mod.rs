@@ -4,6 +4,7 @@ mod copies;
 mod mapped;
 mod origin;
 mod read_ahead;
+mod stash;
 mod stream;
 
 use std::fs::File;
@@ -18,6 +19,7 @@ use tracemill_model::Offset;
 use crate::{Context, Error, Result, Stage};
 use mapped::{Loan, Mapped, Mapping};
 pub use origin::Origin;
+pub(crate) use stash::{Stash, Stashed};
 use stream::Stream;
 
 /// A forward-only window on the decompressed input. Every kind of input shows the same bytes.

@@ -10,6 +10,7 @@ use crate::spill::{Frames, Spill, Tape};
 use crate::{Buffer, Result, pack};
 
 /// A place in one run, just past the head of its next row.
+#[derive(Clone)]
 struct Cursor<'a> {
     frames: Frames<'a>,
     window: Vec<u8>,
@@ -93,6 +94,7 @@ impl Cursor<'_> {
 type Place = (Lane, u64, u64, u64);
 
 /// All rows of a [`Sorter`](super::Sorter), by lane and key.
+#[derive(Clone)]
 pub struct Merge<'a> {
     cursors: Vec<Cursor<'a>>,
     /// The cursors that have rows left.

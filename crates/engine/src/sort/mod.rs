@@ -41,6 +41,21 @@ impl<'a> Sorter<'a> {
         RunWriter::new(self, memory)
     }
 
+    /// Where its runs are kept.
+    pub fn spill(&self) -> &'a Spill {
+        self.spill
+    }
+
+    /// Forgets the runs so far.
+    pub fn clear(&self) {
+        self.runs.lock().clear();
+    }
+
+    /// Takes over the runs of another sorter.
+    pub fn absorb(&self, other: Self) {
+        self.runs.lock().extend(other.runs.into_inner());
+    }
+
     /// Leaves no more runs than a merge can read in `memory` bytes. All writers must be flushed.
     pub fn finish(self, memory: usize) -> Result<Runs<'a>> {
         let most_runs = (memory / (FRAME + FRAME / 4)).max(2);

@@ -50,13 +50,13 @@ impl<const COUNTS_LOSSES: bool> Describer for StacksOnly<COUNTS_LOSSES> {
 
 /// The earliest and latest of some times.
 #[derive(Clone, Copy)]
-pub(super) struct Span(pub Nanos, pub Nanos);
+pub(crate) struct Span(pub Nanos, pub Nanos);
 
 impl Span {
-    pub(super) const NONE: Self = Self(Nanos::MAX, Nanos::MIN);
+    pub(crate) const NONE: Self = Self(Nanos::MAX, Nanos::MIN);
 
     #[inline(always)]
-    pub(super) fn cover(&mut self, other: Self) {
+    pub(crate) fn cover(&mut self, other: Self) {
         *self = Self(self.0.min(other.0), self.1.max(other.1));
     }
 }
@@ -281,7 +281,7 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
 
     /// Notes that the thread was being recorded at `time`.
     #[inline(always)]
-    fn note(&mut self, thread: Thread, time: Nanos) {
+    pub(crate) fn note(&mut self, thread: Thread, time: Nanos) {
         self.cover(time, time);
         if self.noted.0 != thread {
             self.store_noted();
@@ -295,8 +295,9 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
         self.totals.threads.entry(thread).or_insert(span).cover(span);
     }
 
+    /// The raw number of an event's name and category.
     #[inline(always)]
-    fn frame(&mut self, at: Offset, event: Event<'_>) -> u32 {
+    pub(crate) fn frame(&mut self, at: Offset, event: Event<'_>) -> u32 {
         let Event { category, name, .. } = event;
         let (category, label_key) = if self.describer.shows_categories() {
             (category, event.label_key())

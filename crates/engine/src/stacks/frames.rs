@@ -42,12 +42,12 @@ pub struct Series {
 }
 
 /// Numbers distinct values, for all workers.
-pub(super) struct Interner<T>(Mutex<HashMap<T, Sighting>>);
+pub(crate) struct Interner<T>(Mutex<HashMap<T, Sighting>>);
 
 /// A value's number, and where it first stands in the input.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Sighting {
-    pub(super) number: u32,
+pub(crate) struct Sighting {
+    pub(crate) number: u32,
     pub(super) first: Offset,
 }
 
@@ -58,12 +58,12 @@ impl<T> Default for Interner<T> {
 }
 
 impl<T: Hash + Ord> Interner<T> {
-    pub(super) fn cached(&self) -> Cached<'_, T> {
+    pub(crate) fn cached(&self) -> Cached<'_, T> {
         Cached { shared: self, known: HashTable::new() }
     }
 
     /// The values in their own order, each with its number.
-    pub(super) fn into_sorted(self) -> Vec<(T, Sighting)> {
+    pub(crate) fn into_sorted(self) -> Vec<(T, Sighting)> {
         let mut values: Vec<_> = self.0.into_inner().into_iter().collect();
         values.sort_unstable();
         values
@@ -71,7 +71,7 @@ impl<T: Hash + Ord> Interner<T> {
 }
 
 /// One worker's way into an [`Interner`].
-pub(super) struct Cached<'a, T> {
+pub(crate) struct Cached<'a, T> {
     shared: &'a Interner<T>,
     known: HashTable<(Fingerprint, u32)>,
 }
@@ -79,7 +79,7 @@ pub(super) struct Cached<'a, T> {
 impl<T: Hash + Eq> Cached<'_, T> {
     /// The number of the value that `key` stands for and `make` builds.
     #[inline(always)]
-    pub(super) fn number(&mut self, key: Fingerprint, at: Offset, make: impl FnOnce() -> T) -> u32 {
+    pub(crate) fn number(&mut self, key: Fingerprint, at: Offset, make: impl FnOnce() -> T) -> u32 {
         match self.known.find(key.0, |entry| entry.0 == key) {
             Some(&(_, number)) => number,
             None => self.add(key, at, make()),

@@ -59,7 +59,7 @@ pub struct Gathered<'a> {
     pub(super) runs: Runs<'a>,
     pub(super) thread_spans: HashMap<Thread, Span>,
     /// What each raw frame, sampled stack and series became.
-    pub(super) frames: Vec<FrameId>,
+    pub(crate) frames: Vec<FrameId>,
     pub(super) shared_ids: Vec<StackId>,
     pub(super) listed_ids: Vec<StackId>,
     pub(super) series_indexes: Vec<usize>,

@@ -1,0 +1,491 @@
+//! The pass over an input, in a worker. It drops what is surely not wanted, gives the engine's
+//! gathering what must be paired or weighed, and sorts the rest by time.
+
+use hashbrown::{HashMap, HashSet};
+use tracemill_model::{
+    Arg, Cpu, Event, EventKind, Fingerprint, ListedSample, Loss, Losses, Nanos, Offset, Phase, Pid,
+    Record, Sample, Scheduled, Stack, Switch, Thread, Value, Wakeup, Weight,
+};
+
+use super::edges::{Edges, ThreadEdges};
+use super::entry::{Entry, EntryWriter, Kept, Position, Tag, ThreadNumber};
+use super::paired::{self, Verbatim};
+use super::payloads::{self, LARGEST_INLINE_BLOB};
+use super::store::{Findings, Pass};
+use crate::pack::record::put_args;
+use crate::pack::scheduler;
+use crate::pipeline::Outbox;
+use crate::selection::Selector;
+use crate::stacks::{Cached, Facts, Gatherer, Span};
+use crate::{Buffer, Collector, Result, ThreadCache};
+
+struct Known {
+    thread: Thread,
+    number: ThreadNumber,
+    span: Span,
+    is_kept: bool,
+    /// An async span may end on another thread than it began on.
+    is_process_kept: bool,
+    may_drop_pairs: bool,
+    edges: ThreadEdges,
+}
+
+pub(super) struct Keeper<'s, 'a> {
+    pass: &'s Pass<'s, 'a>,
+    /// What may be in the window, with both its ends.
+    reach: Span,
+    findings: Findings,
+    gatherer: Gatherer<'s, 'a, Verbatim>,
+    timed: EntryWriter<'s, 'a>,
+    untimed: EntryWriter<'s, 'a>,
+    selector: Option<Selector>,
+    recent: ThreadCache<usize>,
+    indexes: HashMap<Thread, usize>,
+    threads: Vec<Known>,
+    thread_numbers: Cached<'s, Thread>,
+    series_numbers: Cached<'s, u64>,
+    scheduled: ThreadCache<bool>,
+    edges: Edges,
+    /// The latest of each before the window.
+    counters: HashMap<u64, Kept>,
+    running: HashMap<Cpu, (Offset, Switch)>,
+    scratch: Buffer,
+    /// What the gathering counts is counted again when a part is played.
+    ignored: Losses,
+}
+
+impl Collector for Keeper<'_, '_> {
+    type Piece = Facts;
+
+    #[inline(always)]
+    fn record(&mut self, at: Offset, record: Record<'_>, out: &mut Outbox<'_, Facts>) {
+        let stored = match record {
+            Record::Event(event) => self.event(at, event),
+            Record::Switch(switch) => self.switch(at, switch),
+            Record::Wakeup(wakeup) => self.wakeup(at, wakeup),
+            _ => self.other(at, record, out),
+        };
+        if let Err(error) = stored {
+            out.fail(error);
+        }
+    }
+
+    fn samples(
+        &mut self,
+        at: Offset,
+        thread: Thread,
+        samples: &mut [ListedSample],
+        out: &mut Outbox<'_, Facts>,
+    ) {
+        let mut span = Span::NONE;
+        for &(time, _, weight) in &*samples {
+            span.cover(Span(time, time));
+            self.findings.samples_last |= weight == Weight::UntilNext;
+        }
+        let index = self.meet(thread, span);
+        if self.threads[index].is_kept {
+            self.findings.has_samples = true;
+            self.gatherer.samples(at, thread, samples, out);
+        }
+    }
+
+    fn early_end(&mut self, at: Offset, event: Event<'_>, out: &mut Outbox<'_, Facts>) {
+        let index = self.meet(event.thread, Span(event.time, event.time));
+        if self.threads[index].is_kept {
+            self.edges.take_early_end((index, &mut self.threads[index].edges), event.time);
+            paired::describe_edge(&mut self.scratch, Position::of_early_end(at));
+            put_args(&mut self.scratch, event.args);
+            self.gatherer.early_end(at, Event { args: &described(&self.scratch), ..event }, out);
+        }
+    }
+
+    fn seal(&mut self, out: &Outbox<'_, Facts>) -> Result<()> {
+        if !self.edges.threads.is_empty() {
+            self.release_begins()?;
+            out.wait_for_turn();
+            let mut order = self.pass.order.lock();
+            for index in self.edges.threads.drain(..) {
+                let Known { thread, edges, .. } = &mut self.threads[index];
+                edges.report(*thread, &mut order);
+            }
+        }
+        self.gatherer.seal(out)
+    }
+
+    fn between_chunks(&mut self) -> Result<()> {
+        self.reach = self.pass.reach(self.findings.extent.0);
+        self.timed.rows.flush_if_nearly_full()?;
+        self.gatherer.between_chunks()
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        for Kept { entry, payload } in std::mem::take(&mut self.counters).into_values() {
+            self.timed.push(entry, |row| row.put(payload))?;
+        }
+        for (at, switch) in std::mem::take(&mut self.running).into_values() {
+            self.store_switch(at, switch)?;
+        }
+        // A slice that lacks an edge reaches as far as its thread does, kept or not.
+        for &Known { thread, span: Span(first, last), .. } in
+            self.threads.iter().filter(|known| known.span.0 <= known.span.1)
+        {
+            self.gatherer.note(thread, first);
+            self.gatherer.note(thread, last);
+        }
+        self.pass.findings.lock().add(std::mem::take(&mut self.findings));
+        self.timed.rows.flush()?;
+        self.untimed.rows.flush()?;
+        self.gatherer.finish()
+    }
+}
+
+/// The arguments by which [`Verbatim`] gets a description.
+fn described(description: &[u8]) -> [Arg<'_>; 1] {
+    [Arg { name: "".into(), value: Value::Bytes(description) }]
+}
+
+impl<'s, 'a> Keeper<'s, 'a> {
+    pub(super) fn new(pass: &'s Pass<'s, 'a>) -> Self {
+        let (resources, selection) = (&pass.context.resources, pass.selection);
+        let memory = (resources.memory / 16 / resources.workers()).min(16 << 20);
+        Self {
+            pass,
+            reach: pass.reach(Nanos::MAX),
+            findings: Findings::default(),
+            gatherer: pass.gathering.gatherer(memory, Verbatim),
+            timed: EntryWriter::new(pass.timed.writer(memory)),
+            untimed: EntryWriter::new(pass.untimed.writer(memory / 4)),
+            selector: selection.has_labels().then(|| Selector::new(selection)),
+            recent: ThreadCache::default(),
+            indexes: HashMap::new(),
+            threads: Vec::new(),
+            thread_numbers: pass.threads.cached(),
+            series_numbers: pass.series.cached(),
+            scheduled: ThreadCache::default(),
+            edges: Edges::default(),
+            counters: HashMap::new(),
+            running: HashMap::new(),
+            scratch: Buffer::default(),
+            ignored: Losses::default(),
+        }
+    }
+
+    /// Notes that a thread was being recorded, and returns its index.
+    #[inline(always)]
+    fn meet(&mut self, thread: Thread, span: Span) -> usize {
+        let Self { pass, indexes, threads, thread_numbers, .. } = self;
+        let index = *self.recent.get(thread, |thread| {
+            *indexes.entry(thread).or_insert_with(|| {
+                threads.push(Known {
+                    thread,
+                    number: ThreadNumber(thread_numbers.number(
+                        Fingerprint::of(&thread),
+                        Offset(0),
+                        || thread,
+                    )),
+                    span: Span::NONE,
+                    is_kept: pass.keeps_thread(Some(thread.pid), thread.tid),
+                    is_process_kept: pass.keeps_process(thread.pid),
+                    may_drop_pairs: pass
+                        .disordered
+                        .is_some_and(|all: &HashSet<_>| !all.contains(&thread)),
+                    edges: ThreadEdges::default(),
+                });
+                threads.len() - 1
+            })
+        });
+        self.threads[index].span.cover(span);
+        self.findings.extent.cover(span);
+        index
+    }
+
+    #[inline(always)]
+    fn reaches(&self, Span(start, end): Span) -> bool {
+        (end >= self.reach.0) & (start <= self.reach.1)
+    }
+
+    #[inline(always)]
+    fn event(&mut self, at: Offset, event: Event<'_>) -> Result<()> {
+        let time = event.time;
+        let span = Span(
+            time,
+            if let EventKind::Complete(end) = event.kind { end.max(time) } else { time },
+        );
+        let (index, is_inside) = (self.meet(event.thread, span), self.reaches(span));
+        let known = &mut self.threads[index];
+        let is_wanted = match event.kind {
+            EventKind::Begin | EventKind::End if known.is_kept && known.may_drop_pairs => {
+                let is_before = (!is_inside).then_some(time < self.reach.0);
+                if self.edges.take((index, &mut known.edges), at, event, is_before) {
+                    return if self.edges.is_full() { self.release_begins() } else { Ok(()) };
+                }
+                true
+            }
+            EventKind::Begin | EventKind::End => known.is_kept,
+            EventKind::Async(Phase::Begin | Phase::End, _) => known.is_process_kept,
+            EventKind::Counter(_) => known.is_kept && time <= self.reach.1,
+            _ => known.is_kept & is_inside,
+        };
+        if is_wanted { self.store_event(at, event, self.threads[index].number) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn release_begins(&mut self) -> Result<()> {
+        let mut stored = Ok(());
+        for &index in &self.edges.threads {
+            let Known { thread, edges, .. } = &mut self.threads[index];
+            self.edges.release(*thread, edges, &mut self.scratch, |at, event, description| {
+                if stored.is_ok() {
+                    stored = gather(&mut self.gatherer, at, event, description, &mut self.ignored);
+                }
+            });
+        }
+        self.edges.clear_texts();
+        stored
+    }
+
+    fn keeps_label(&mut self, event: Event<'_>) -> bool {
+        self.selector.as_mut().is_none_or(|selector| selector.keeps_event(event))
+    }
+
+    #[inline(never)]
+    fn store_event(&mut self, at: Offset, event: Event<'_>, thread: ThreadNumber) -> Result<()> {
+        let (position, time, judges) =
+            (Position::of(at), event.time, self.pass.selection.judges_slices());
+        let point = |tag, word| Entry { word, ..Entry::point(tag, time, position, thread) };
+        let entry = match event.kind {
+            EventKind::Begin | EventKind::End => None,
+            // A flow may yet keep it.
+            EventKind::Complete(_) if judges => None,
+            EventKind::Complete(end) if end > time => {
+                Some(Entry { end, ..point(Tag::Complete, 0) })
+            }
+            EventKind::Complete(end) => Some(point(Tag::Complete, end.0 as u64)),
+            EventKind::Async(Phase::Begin | Phase::End | Phase::EndAtNext, _) => None,
+            _ if !self.keeps_label(event) => return Ok(()),
+            EventKind::Flow(..) if judges => None,
+            EventKind::Flow(phase, id) => Some(point(paired::flow_tag(phase), id)),
+            EventKind::Async(Phase::Step, id) => Some(point(Tag::SpanStep, id)),
+            EventKind::Instant(scope) => Some(point(Tag::Instant, scope as u64)),
+            EventKind::Counter(id) => {
+                Some(Entry { link: self.series(event, id), ..point(Tag::Counter, id) })
+            }
+        };
+        let Some(entry) = entry else {
+            paired::describe(&mut self.scratch, position, event.kind, thread);
+            put_args(&mut self.scratch, event.args);
+            return gather(&mut self.gatherer, at, event, &self.scratch, &mut self.ignored);
+        };
+        if entry.tag == Tag::Counter && time < self.reach.0 {
+            let first = || Kept::new(entry, &[]);
+            let latest = self.counters.entry(entry.link).or_insert_with(first);
+            if latest.entry.time <= time {
+                self.scratch.truncate(0);
+                put_args(&mut self.scratch, event.args);
+                latest
+                    .set(Entry { number: self.gatherer.frame(at, event), ..entry }, &self.scratch);
+            }
+            return Ok(());
+        }
+        let entry = Entry { number: self.gatherer.frame(at, event), ..entry };
+        self.timed.push(entry, |payload| put_args(payload, event.args))
+    }
+
+    /// The same for the events of one counter that have the same arguments.
+    fn series(&mut self, event: Event<'_>, id: u64) -> u64 {
+        let names =
+            event.args.iter().fold(event.label_key(), |key, arg| key.and(arg.name.fingerprint()));
+        let key = Fingerprint::of(&(event.thread.pid, id, names));
+        self.series_numbers.number(key, Offset(0), || key.0).into()
+    }
+
+    #[inline(always)]
+    fn keeps_scheduled(&mut self, Scheduled { pid, tid, idle, .. }: Scheduled) -> bool {
+        /// In the cache, for a thread whose record gives no process.
+        const NO_PID: Pid = Pid(u64::MAX);
+        let Self { pass, findings, .. } = self;
+        !idle
+            && *self.scheduled.get(Thread { pid: pid.unwrap_or(NO_PID), tid }, |_| {
+                findings.scheduled.insert((pid, tid));
+                pass.keeps_scheduled(pid, tid)
+            })
+    }
+
+    #[inline(always)]
+    fn switch(&mut self, at: Offset, mut switch: Switch) -> Result<()> {
+        let time = switch.time;
+        self.findings.extent.cover(Span(time, time));
+        if time > self.reach.1 {
+            return Ok(());
+        }
+        if self.pass.follows_scheduled {
+            let kept = [switch.outgoing, switch.incoming].map(|side| self.keeps_scheduled(side));
+            if self.pass.owners.is_some() {
+                if kept == [false; 2] {
+                    return Ok(());
+                }
+                for (side, _) in [&mut switch.outgoing, &mut switch.incoming]
+                    .into_iter()
+                    .zip(kept)
+                    .filter(|(_, kept)| !kept)
+                {
+                    *side = Scheduled::idle_beside(*side);
+                }
+            }
+        }
+        if time >= self.reach.0 {
+            return self.store_switch(at, switch);
+        }
+        let latest = self.running.entry(switch.cpu).or_insert((at, switch));
+        if latest.1.time <= time {
+            *latest = (at, switch);
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn store_switch(&mut self, at: Offset, switch: Switch) -> Result<()> {
+        let entry = self.on_cpu(Tag::Switch, at, switch.time, switch.cpu);
+        self.timed.push(entry, |payload| scheduler::put_switch(payload, switch.time, switch))
+    }
+
+    #[inline(always)]
+    fn wakeup(&mut self, at: Offset, wakeup: Wakeup) -> Result<()> {
+        let span = Span(wakeup.time, wakeup.time);
+        self.findings.extent.cover(span);
+        if self.reaches(span) { self.store_wakeup(at, wakeup) } else { Ok(()) }
+    }
+
+    #[inline(never)]
+    fn store_wakeup(&mut self, at: Offset, mut wakeup: Wakeup) -> Result<()> {
+        if self.pass.follows_scheduled {
+            wakeup.waker = wakeup
+                .waker
+                .filter(|&tid| self.keeps_scheduled(Scheduled { tid, ..Scheduled::default() }));
+            if !self.keeps_scheduled(wakeup.woken) && self.pass.owners.is_some() {
+                return Ok(());
+            }
+        }
+        let entry = self.on_cpu(Tag::Wakeup, at, wakeup.time, wakeup.cpu);
+        self.timed.push(entry, |payload| scheduler::put_wakeup(payload, wakeup.time, wakeup))
+    }
+
+    #[inline(always)]
+    fn on_cpu(&mut self, tag: Tag, at: Offset, time: Nanos, cpu: Cpu) -> Entry {
+        self.findings.cpus = self.findings.cpus.max(cpu.0.saturating_add(1));
+        Entry {
+            number: cpu.0,
+            ..Entry::point(tag, time, Position::of(at), ThreadNumber::default())
+        }
+    }
+
+    #[inline(never)]
+    fn other(&mut self, at: Offset, record: Record<'_>, out: &mut Outbox<'_, Facts>) -> Result<()> {
+        let (pass, selection) = (self.pass, self.pass.selection);
+        let (tag, origin, is_wanted) = match record {
+            // Names are judged when they are played. Only names tell which samples a pattern keeps.
+            Record::Sample(Sample { time, thread, stack: Stack::Addresses(_), .. })
+                if !selection.has_labels() =>
+            {
+                (Tag::Addresses, Some((time, thread)), true)
+            }
+            Record::Sample(sample) => {
+                let index = self.meet(sample.thread, Span(sample.time, sample.time));
+                self.findings.samples_last |= sample.weight == Weight::UntilNext;
+                self.findings.has_samples |= self.threads[index].is_kept;
+                return if self.threads[index].is_kept {
+                    self.gatherer.sample(at, sample)
+                } else {
+                    Ok(())
+                };
+            }
+            Record::SamplingEnd(time, thread) => {
+                let index = self.meet(thread, Span::NONE);
+                self.findings.extent.cover(Span(Nanos::MAX, time));
+                return if self.threads[index].is_kept {
+                    self.gatherer.end_sampling(at, time, thread)
+                } else {
+                    Ok(())
+                };
+            }
+            Record::Log(log) => (
+                Tag::Log,
+                Some((log.time, log.thread)),
+                log.with_event(|event| self.keeps_label(event)),
+            ),
+            Record::Blob(blob) if blob.origin.is_some() => {
+                let is_wanted = !selection.has_labels()
+                    || selection.keeps_label(blob.category.as_str(), blob.name.as_str());
+                (Tag::Blob, blob.origin, is_wanted)
+            }
+            Record::Blob(_) => {
+                out.losses.add_many(Loss::UncutData, (!selection.streams()).into(), at);
+                (Tag::Blob, None, selection.streams())
+            }
+            Record::Branches(branches) => {
+                let span = Span(branches.time, branches.time);
+                self.findings.extent.cover(span);
+                if !self.reaches(span) || selection.has_labels() || selection.has_owners() {
+                    return Ok(());
+                }
+                let entry = self.on_cpu(Tag::Branches, at, branches.time, branches.cpu);
+                return self.timed.push(entry, |payload| payloads::put(payload, record));
+            }
+            Record::Module(module) => {
+                out.piece.module(module);
+                self.findings.processes.insert(module.pid);
+                (Tag::Module, None, pass.keeps_process(module.pid))
+            }
+            Record::Mapping(mapping) => {
+                out.piece.mapping(mapping);
+                (Tag::Mapping, None, pass.keeps_process(mapping.pid))
+            }
+            Record::Object(object) => (
+                Tag::Object,
+                None,
+                object.pid.map_or(!selection.has_owners(), |pid| pass.keeps_process(pid)),
+            ),
+            Record::Overflow(_) => (Tag::Overflow, None, true),
+            Record::ProcessName(..) | Record::ThreadName(..) => {
+                self.gatherer.record(at, record, out);
+                return Ok(());
+            }
+            Record::Provider(_) | Record::Event(_) | Record::Switch(_) | Record::Wakeup(_) => {
+                return Ok(());
+            }
+        };
+        let mut entry = Entry::point(tag, Nanos(0), Position::of(at), ThreadNumber::default());
+        if let Some((time, thread)) = origin {
+            let index = self.meet(thread, Span(time, time));
+            let Known { number, is_kept, .. } = self.threads[index];
+            self.findings.has_samples |= is_kept && tag == Tag::Addresses;
+            if !(is_kept && self.reaches(Span(time, time))) {
+                return Ok(());
+            }
+            entry = Entry::point(tag, time, entry.position, number);
+        }
+        if !is_wanted || pass.is_survey {
+            return Ok(());
+        }
+        entry.word = match record {
+            Record::Blob(blob) if blob.payload.size() > LARGEST_INLINE_BLOB => {
+                pass.stash.add(pass.context, blob.payload)?
+            }
+            Record::Sample(Sample { weight: Weight::Fixed(weight), .. }) => weight,
+            _ => 0,
+        };
+        let writer = if origin.is_some() { &mut self.timed } else { &mut self.untimed };
+        writer.push(entry, |payload| payloads::put(payload, record))
+    }
+}
+
+#[inline(never)]
+fn gather(
+    gatherer: &mut Gatherer<'_, '_, Verbatim>,
+    at: Offset,
+    event: Event<'_>,
+    description: &[u8],
+    losses: &mut Losses,
+) -> Result<()> {
+    gatherer.event(at, Event { args: &described(description), ..event }, losses)
+}

@@ -1,0 +1,252 @@
+//! The serial stage of playing one store's share of a part: entries become scripts.
+
+use std::collections::BTreeMap;
+use std::ops::{ControlFlow, Range};
+
+use hashbrown::{HashMap, HashSet};
+use tracemill_model::{Loss, Losses, Nanos, Offset, Thread};
+
+use super::entry::{Entry, Flags, Kept, Position, Tag, ThreadNumber};
+use super::script::Script;
+use super::store::Store;
+use super::strand::Strand;
+use super::sweep::{self, Sweep};
+use crate::pack::PADDING;
+use crate::pack::record::{put_args, take_args};
+use crate::stacks::{Listing, Relisting, StackId};
+use crate::{Buffer, Result};
+
+/// Flows that have begun are remembered up to this many, and then taken to have no end.
+const MOST_OPEN_FLOWS: usize = 1 << 20;
+
+pub(super) struct Playing<'p, 's> {
+    pub(super) sweep: Sweep<'s>,
+    stage: Stage<'p>,
+    has_started: bool,
+    has_ended: bool,
+}
+
+/// What is open in the part so far.
+struct Stage<'p> {
+    window: Range<Nanos>,
+    threads: &'p [Thread],
+    /// In order of first appearance, and their indexes by thread number.
+    strands: Vec<Strand>,
+    strand_indexes: Vec<Option<u32>>,
+    /// The ends of async spans, and how many have been clipped.
+    spans: BTreeMap<(Nanos, Position), Kept>,
+    clipped_spans: u64,
+    /// By id: how many are open, and where the first began.
+    flows: HashMap<u64, (u64, Offset)>,
+    relisting: Relisting<'p>,
+    listing: &'p mut Listing,
+    /// What the cut does to flows, and then all else.
+    cut: Losses,
+    losses: Losses,
+}
+
+impl<'p, 's: 'p> Playing<'p, 's> {
+    pub(super) fn new(
+        store: &'s Store<'s>,
+        sweep: Sweep<'s>,
+        window: Range<Nanos>,
+        listing: &'p mut Listing,
+    ) -> Self {
+        let (strands, spans, flows, cut, losses) = Default::default();
+        let relisting = Relisting::new(store.gathered.sampled(), &store.gathered.symbols);
+        let (strand_indexes, has_ended) = (vec![None; store.threads.len()], window.is_empty());
+        let stage = Stage {
+            window,
+            threads: &store.threads,
+            strands,
+            strand_indexes,
+            spans,
+            clipped_spans: 0,
+            flows,
+            relisting,
+            listing,
+            cut,
+            losses,
+        };
+        Self { sweep, stage, has_started: false, has_ended }
+    }
+
+    /// Fills an empty script, or returns false if the part is over.
+    pub(super) fn fill(&mut self, script: &mut Script) -> Result<bool> {
+        let Self { sweep, stage, has_started, has_ended } = self;
+        if *has_ended {
+            return Ok(false);
+        }
+        if !std::mem::replace(has_started, true) {
+            stage.open(sweep, script);
+        }
+        *has_ended = !sweep.advance(stage.window.end, |entry, payload| {
+            stage.take(entry, payload, script);
+            if script.is_full() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })?;
+        if *has_ended {
+            stage.close(script);
+        }
+        Ok(true)
+    }
+
+    /// Returns the sweep at the part's end, and what was lost. Flows that lack an event count only if `is_cut`.
+    pub(super) fn finish(self, is_cut: bool) -> (Sweep<'s>, Losses) {
+        let Stage { cut, mut losses, .. } = self.stage;
+        if is_cut {
+            losses.merge(&cut);
+        }
+        (self.sweep, losses)
+    }
+}
+
+fn in_order<'k>(latest: impl Iterator<Item = &'k Kept>) -> Vec<&'k Kept> {
+    let mut latest = Vec::from_iter(latest);
+    latest.sort_unstable_by_key(|kept| kept.entry.key());
+    latest
+}
+
+impl Stage<'_> {
+    /// Writes what holds at the part's start.
+    fn open(&mut self, sweep: &mut Sweep<'_>, script: &mut Script) {
+        let time = self.window.start;
+        for Kept { entry, payload } in in_order(sweep.running.values()) {
+            script.put(Entry { tag: Tag::Running, time, ..*entry }, payload);
+        }
+        // Two events of a counter may share some of their series, and then the later one's value holds.
+        let (mut series, mut unset) = (HashSet::new(), Buffer::default());
+        for Kept { entry, payload } in in_order(sweep.counters.values()).into_iter().rev() {
+            let (padded, mut args) = ([payload, &PADDING[..]].concat(), Vec::new());
+            take_args(&mut &padded[..], payload.len(), &mut args);
+            let counter = (self.threads[entry.thread.0 as usize].pid, entry.number, entry.word);
+            args.retain(|arg| series.insert((counter, arg.name.fingerprint())));
+            unset.truncate(0);
+            put_args(&mut unset, &args);
+            if !args.is_empty() {
+                script.put(Entry { time, ..*entry }, &unset);
+            }
+        }
+        for Kept { entry, payload } in sweep.take_crossing(self.window.end) {
+            if sweep::reach(&entry) > time || matches!(entry.tag, Tag::Complete | Tag::Pair) {
+                self.take(entry, &payload, script);
+            }
+        }
+    }
+
+    fn close(&mut self, script: &mut Script) {
+        self.strands.iter_mut().for_each(|strand| strand.finish(script));
+        self.end_spans((Nanos::MAX, Position::LAST), script);
+        self.abandon_flows();
+    }
+
+    #[inline(always)]
+    fn strand(&mut self, entry: &Entry) -> &mut Strand {
+        let index = *self.strand_indexes[entry.thread.0 as usize].get_or_insert_with(|| {
+            self.strands.push(Strand::new(self.window.start, self.window.end));
+            self.strands.len() as u32 - 1
+        });
+        &mut self.strands[index as usize]
+    }
+
+    #[inline(always)]
+    fn take(&mut self, entry: Entry, payload: &[u8], script: &mut Script) {
+        if entry.flags != Flags::NONE {
+            self.count_incomplete(entry);
+        }
+        match entry.tag {
+            Tag::Complete | Tag::Pair if entry.lasts() => {
+                self.strand(&entry).slice(Kept::new(entry, payload), script)
+            }
+            Tag::Complete | Tag::Begin | Tag::End | Tag::Instant | Tag::Log | Tag::Blob => {
+                self.strand(&entry).point(entry, payload, false, script);
+            }
+            Tag::FlowBegin | Tag::FlowStep | Tag::FlowEnd | Tag::FlowEndAtNext => {
+                self.follow_flow(entry);
+                self.strand(&entry).point(entry, payload, entry.tag != Tag::FlowEndAtNext, script);
+            }
+            Tag::Span => self.begin_span(Kept::new(entry, payload), script),
+            Tag::SpanBegin | Tag::SpanStep | Tag::SpanEnd => {
+                self.end_spans((entry.time, entry.position), script);
+                script.put(entry, payload);
+            }
+            Tag::Sample | Tag::LastingSample => self.sample(entry, script),
+            _ => script.put(entry, payload),
+        }
+    }
+
+    #[cold]
+    fn count_incomplete(&mut self, entry: Entry) {
+        let loss = match entry.tag {
+            Tag::Span | Tag::SpanBegin => Loss::UnpairedSpan,
+            _ if entry.flags.has_any(Flags::LACKS_BEGIN) => Loss::MissingBegin,
+            _ => Loss::MissingEnd,
+        };
+        self.losses.add(loss, entry.position.offset());
+    }
+
+    fn sample(&mut self, mut entry: Entry, script: &mut Script) {
+        if entry.tag == Tag::LastingSample {
+            let (reach, end) = (sweep::reach(&entry), self.window.end);
+            let time = entry.time.max(self.window.start);
+            entry.word -= time.0.abs_diff(entry.time.0) + reach.0.abs_diff(reach.min(end).0);
+            entry.time = time;
+        }
+        let number = self.relisting.list(StackId(entry.number), self.listing).0;
+        script.put(Entry { tag: Tag::Sample, number, ..entry }, &[]);
+    }
+
+    fn begin_span(&mut self, span: Kept, script: &mut Script) {
+        let entry = span.entry;
+        let (time, end) = (entry.time.max(self.window.start), entry.end.min(self.window.end));
+        self.end_spans((time, Position::LAST), script);
+        let flags = entry.flags.with(Flags::CLIPPED, (time, end) != (entry.time, entry.end));
+        script.put(Entry { tag: Tag::SpanBegin, time, flags, ..entry }, span.args().0);
+        // Those that the part's end closes go innermost first.
+        let is_clipped = end < entry.end;
+        self.clipped_spans += u64::from(is_clipped);
+        let ending = if is_clipped {
+            Position(Position::LAST.0 - self.clipped_spans)
+        } else {
+            entry.position
+        };
+        self.spans.insert((end, ending), span);
+    }
+
+    fn end_spans(&mut self, until: (Nanos, Position), script: &mut Script) {
+        while let Some(first) = self.spans.first_entry().filter(|first| *first.key() <= until) {
+            let ((time, _), span) = first.remove_entry();
+            let thread = ThreadNumber((span.entry.link >> 32) as u32);
+            let args = if time == span.entry.end { span.args().1 } else { &[] };
+            script.put(
+                Entry { tag: Tag::SpanEnd, flags: Flags::NONE, time, thread, ..span.entry },
+                args,
+            );
+        }
+    }
+
+    fn follow_flow(&mut self, entry: Entry) {
+        let (id, at) = (entry.word, entry.position.offset());
+        if self.flows.len() == MOST_OPEN_FLOWS {
+            self.abandon_flows();
+        }
+        let open = &mut self.flows.entry(id).or_insert((0, at)).0;
+        match entry.tag {
+            Tag::FlowBegin => *open += 1,
+            // It counts once, when its end comes or fails to.
+            Tag::FlowStep => {}
+            _ => {
+                self.cut.add_many(Loss::FlowCut, (*open == 0).into(), at);
+                *open = open.saturating_sub(1);
+                if *open == 0 {
+                    self.flows.remove(&id);
+                }
+            }
+        }
+    }
+
+    fn abandon_flows(&mut self) {
+        for (_, (open, at)) in self.flows.drain() {
+            self.cut.add_many(Loss::FlowCut, open.max(1), at);
+        }
+    }
+}
