@@ -11,10 +11,12 @@
 //! ```
 
 mod reading;
+mod split;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use split::{Cuts, Part, SplitReport, SplitTarget};
 pub use tracemill_analysis::{
     Caller, CategoryInfo, Counts, Grouping, HotFunction, HotLine, Info, Location, ProcessInfo,
     ProviderInfo, ThreadInfo, Top, TreeNode, View,
@@ -22,7 +24,7 @@ pub use tracemill_analysis::{
 pub use tracemill_engine::output::Compression;
 use tracemill_engine::output::{Closed, Output};
 pub use tracemill_engine::stacks::StackSource;
-pub use tracemill_engine::{Error, Progress, Resources, Result, Selection, Stage};
+pub use tracemill_engine::{Error, Moment, Progress, Resources, Result, Selection, Stage};
 pub use tracemill_model::{
     Loss, LossCount, Losses, Nanos, Offset, Pid, ProviderId, Severity, Tid, Unit,
 };
@@ -35,6 +37,10 @@ pub use tracemill_write::OutputFormat;
 pub struct Source {
     /// The file, or `-` for standard input. It may be compressed with gzip or zstd.
     pub path: PathBuf,
+    /// Further traces to merge with it into one timeline. They may have other formats.
+    pub merged: Vec<PathBuf>,
+    /// Whether those are moved in time to start when it does.
+    pub align_starts: bool,
     /// Its format, if it is not to be recognised by content.
     pub format: Option<InputFormat>,
     /// Which events to keep.
@@ -97,6 +103,8 @@ impl Source {
         let (selection, symbols, resources) = Default::default();
         Self {
             path: path.into(),
+            merged: Vec::new(),
+            align_starts: false,
             format: None,
             stacks: None,
             grouping: Grouping::Function,

@@ -1,19 +1,55 @@
 //! A source's inputs, once they are open.
 
+use std::fs::Metadata;
 use std::path::Path;
 
+use tracemill_engine::cut::{Inputs, Timeline};
 use tracemill_engine::input::Origin;
 use tracemill_engine::output::Output;
-use tracemill_engine::{Context, Result};
+use tracemill_engine::spill::Spill;
+use tracemill_engine::{Context, Error, Result};
 use tracemill_read::{InputFormat, OpenTrace};
 
 use crate::{Compression, Source};
 
 pub(crate) struct Reading<'a> {
+    files: Files<'a>,
+    spill: &'a Spill,
+    /// What is selected, once the inputs have been read for that.
+    timeline: Option<Timeline<'a>>,
+}
+
+struct Files<'a> {
     source: &'a Source,
     context: &'a Context,
-    origin: Origin,
+    origins: Vec<Origin>,
+    /// That of the first, once it has been opened.
     format: Option<InputFormat>,
+}
+
+impl Inputs for Files<'_> {
+    type Trace = OpenTrace<'static>;
+
+    fn names(&self) -> Vec<String> {
+        self.origins.iter().map(|origin| origin.name().into()).collect()
+    }
+
+    fn can_reread(&self, index: usize) -> bool {
+        self.origins[index].is_replayable()
+    }
+
+    fn make_rereadable(&mut self, index: usize) -> Result<()> {
+        self.origins[index].make_replayable(self.context)
+    }
+
+    fn open(&mut self, index: usize) -> Result<Self::Trace> {
+        let Self { source, context, .. } = *self;
+        let input = self.origins[index].input(context)?;
+        let (trace, format) =
+            OpenTrace::new(context, input, source.format, source.selection.clone())?;
+        self.format.get_or_insert(format);
+        Ok(trace)
+    }
 }
 
 impl Source {
@@ -29,25 +65,58 @@ impl Source {
         context.symbols.clone_from(&self.symbols);
         // A wrong path is refused before a long trace is read.
         context.binaries()?;
-        let origin = Origin::open(&self.path)?;
-        work(&context, &mut Reading { source: self, context: &context, origin, format: None })
+        let paths = || [&self.path].into_iter().chain(&self.merged);
+        if paths().filter(|&path| path == Path::new("-")).count() > 1 {
+            let reason = "it can be only one of the inputs; save the others as files".into();
+            return Err(Error::Unusable { name: "standard input".into(), reason });
+        }
+        let origins = paths().map(|path| Origin::open(path)).collect::<Result<_>>()?;
+        let (files, spill) = (
+            Files { source: self, context: &context, origins, format: None },
+            Timeline::spill(&context),
+        );
+        work(&context, &mut Reading { files, spill: &spill, timeline: None })
     }
 }
 
-impl Reading<'_> {
+impl<'a> Reading<'a> {
+    pub(crate) fn inputs(&self) -> Vec<Metadata> {
+        self.files.origins.iter().map(|origin| origin.metadata().clone()).collect()
+    }
+
     /// Starts an output, unless it would replace an input.
     pub(crate) fn create_output(
         &self,
         path: &Path,
         compression: Option<Compression>,
     ) -> Result<Output> {
-        Output::create(self.context, path, compression, &[self.origin.metadata().clone()])
+        Output::create(self.files.context, path, compression, &self.inputs())
+    }
+
+    fn streams(&self) -> bool {
+        self.files.source.merged.is_empty() && self.files.source.selection.streams()
+    }
+
+    /// Reads the inputs, unless that is done.
+    pub(crate) fn timeline(&mut self) -> Result<&Timeline<'a>> {
+        let Files { source, context, .. } = self.files;
+        let timeline = match self.timeline.take() {
+            Some(timeline) => timeline,
+            None => Timeline::read(
+                context,
+                self.spill,
+                &source.selection,
+                source.align_starts,
+                &mut self.files,
+            )?,
+        };
+        Ok(self.timeline.insert(timeline))
     }
 
     /// Allows [`Self::with_trace`] more than once. Losses that this counts are not counted again.
     #[expect(dead_code, reason = "no command reads twice")]
     pub(crate) fn make_replayable(&mut self) -> Result<()> {
-        self.origin.make_replayable(self.context)
+        if self.streams() { self.files.make_rereadable(0) } else { self.timeline().map(drop) }
     }
 
     /// Lends the selected records.
@@ -55,16 +124,16 @@ impl Reading<'_> {
         &mut self,
         work: impl FnOnce(OpenTrace<'_>) -> Result<T>,
     ) -> Result<T> {
-        let Self { source, context, .. } = *self;
-        let input = self.origin.input(context)?;
-        let (trace, format) =
-            OpenTrace::new(context, input, source.format, source.selection.clone())?;
-        self.format = Some(format);
-        work(trace)
+        if self.streams() {
+            return work(self.files.open(0)?);
+        }
+        let context = self.files.context;
+        let all = self.timeline()?.start()?.rest();
+        Ok(all.lend(context, |player| work(OpenTrace::played(player)))?.0)
     }
 
     /// The format of the first input, once it has been read.
     pub(crate) fn format(&self) -> InputFormat {
-        self.format.expect("the input has been read")
+        self.files.format.expect("the input has been read")
     }
 }

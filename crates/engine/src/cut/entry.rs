@@ -47,7 +47,8 @@ impl Position {
     #[inline(always)]
     pub(super) fn offset(self) -> Offset {
         let within = self.0 % Self::RANGE;
-        Offset(if self.0 / Self::RANGE % 4 == 0 { Self::RANGE - 1 - within } else { within })
+        let is_of_missing_edge = matches!(self.0 / Self::RANGE, 0 | 4);
+        Offset(if is_of_missing_edge { Self::RANGE - 1 - within } else { within })
     }
 }
 

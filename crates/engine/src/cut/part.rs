@@ -7,9 +7,9 @@ use parking_lot::Mutex;
 use tracemill_model::{Losses, Nanos, Offset, Pid, Record, Sink, Tid};
 
 use super::entry::{Entry, Tag};
-use super::placement::Placed;
+use super::placement::{Placed, Threads};
 use super::playing::Playing;
-use super::script::{Mentioned, Script};
+use super::script::Script;
 use super::timeline::{Cursor, subject};
 use crate::spill::{Packing, Spill, Tape};
 use crate::{Batch, Batches, Buffer, Context, Epilogue, Player, Remarks, Result, Stage, pack};
@@ -112,10 +112,15 @@ impl Player for Performance<'_, '_> {
         let span = timeline.span_within(start.time..*end);
         let mut epilogue = Epilogue { sampling: timeline.sampling, span, ..Epilogue::default() };
         for (index, (placed, sweep)) in timeline.inputs.iter().zip(&start.sweeps).enumerate() {
-            let mentioned = names_only_its_threads.then(Mutex::<Mentioned>::default);
+            let mentioned = names_only_its_threads.then(Mutex::<Threads>::default);
             let window = placed.own_time(start.time)..placed.own_time(*end);
-            let mut playing =
-                Playing::new(&placed.store, sweep.clone(), window, &mut epilogue.listing);
+            let mut playing = Playing::new(
+                &placed.store,
+                sweep.clone(),
+                window,
+                start.is_first,
+                &mut epilogue.listing,
+            );
             let mut untimed = placed.store.untimed.merge()?;
             feed.batches(&mut || {
                 let mut script = Script::default();
@@ -140,7 +145,7 @@ impl Player for Performance<'_, '_> {
                 context.progress(Stage::Finishing, done, Some(total));
                 let (at, mentioned) = (self.trail.add(index, &script)?, mentioned.as_ref());
                 Ok(Some::<Batch<'_>>(Box::new(move |sink, _| {
-                    let mut own = mentioned.map(|_| Mentioned::new());
+                    let mut own = mentioned.map(|_| Threads::new());
                     script.perform(placed, at, sink, own.as_mut());
                     mentioned.zip(own).into_iter().for_each(|(all, own)| all.lock().extend(own));
                 })))
@@ -167,7 +172,7 @@ struct Wanted<'p> {
 }
 
 impl<'p> Wanted<'p> {
-    fn new(placed: &'p Placed<'p>, mentioned: Option<Mentioned>) -> Self {
+    fn new(placed: &'p Placed<'p>, mentioned: Option<Threads>) -> Self {
         let names = &placed.store.gathered.names;
         let mentioned = mentioned.map(|threads| {
             let processes =

@@ -14,6 +14,9 @@ const ID_STEP: u64 = 10_000_000;
 /// This many labels are examined once, so that each of their uses is cheap.
 const MOST_TABLE_TEXTS: usize = 32 << 10;
 
+/// Threads by their ids in the input, each with its process if that is known.
+pub(super) type Threads = HashSet<(Option<Pid>, Tid)>;
+
 pub(super) struct Placed<'a> {
     pub(super) store: Store<'a>,
     /// What messages call its input.
@@ -23,7 +26,7 @@ pub(super) struct Placed<'a> {
     /// What is added to its times.
     pub(super) shift: Nanos,
     /// The processes and threads whose names are selected, if not all are.
-    pub(super) named: Option<(HashSet<Pid>, HashSet<(Option<Pid>, Tid)>)>,
+    pub(super) named: Option<(HashSet<Pid>, Threads)>,
     /// Whether its samples count as one each.
     pub(super) counts_samples: bool,
     /// By number, with their ids in the timeline.

@@ -29,6 +29,8 @@ pub(super) struct Playing<'p, 's> {
 /// What is open in the part so far.
 struct Stage<'p> {
     window: Range<Nanos>,
+    /// Whether no earlier part has counted what crosses its start.
+    is_first: bool,
     threads: &'p [Thread],
     /// In order of first appearance, and their indexes by thread number.
     strands: Vec<Strand>,
@@ -50,6 +52,7 @@ impl<'p, 's: 'p> Playing<'p, 's> {
         store: &'s Store<'s>,
         sweep: Sweep<'s>,
         window: Range<Nanos>,
+        is_first: bool,
         listing: &'p mut Listing,
     ) -> Self {
         let (strands, spans, flows, cut, losses) = Default::default();
@@ -57,6 +60,7 @@ impl<'p, 's: 'p> Playing<'p, 's> {
         let (strand_indexes, has_ended) = (vec![None; store.threads.len()], window.is_empty());
         let stage = Stage {
             window,
+            is_first,
             threads: &store.threads,
             strands,
             strand_indexes,
@@ -150,7 +154,7 @@ impl Stage<'_> {
 
     #[inline(always)]
     fn take(&mut self, entry: Entry, payload: &[u8], script: &mut Script) {
-        if entry.flags != Flags::NONE {
+        if entry.flags != Flags::NONE && (self.is_first || entry.time >= self.window.start) {
             self.count_incomplete(entry);
         }
         match entry.tag {

@@ -1,14 +1,13 @@
 //! A run of entries that are ready to be given to a sink, and the worker's part in that.
 
-use hashbrown::HashSet;
 use tracemill_model::{
-    Arg, Event, EventKind, Nanos, Offset, Phase, Pid, Record, Sample, Scheduled, Scope, Sink,
-    Stack, StackId, Switch, Text, ThreadState, Tid, Value, Wakeup, Weight,
+    Arg, Event, EventKind, Nanos, Offset, Phase, Record, Sample, Scheduled, Scope, Sink, Stack,
+    StackId, Switch, Text, ThreadState, Value, Wakeup, Weight,
 };
 
 use super::entry::{Entry, Flags, Tag, ThreadNumber};
 use super::payloads::{self, Setting};
-use super::placement::Placed;
+use super::placement::{Placed, Threads};
 use crate::Buffer;
 use crate::pack::record::take_args;
 use crate::pack::scheduler::{self, Scheduling};
@@ -24,9 +23,6 @@ pub(super) struct Script {
     /// Where each record stood in its input.
     pub(super) offsets: Vec<Offset>,
 }
-
-/// The threads that records have mentioned, by their ids in the input.
-pub(super) type Mentioned = HashSet<(Option<Pid>, Tid)>;
 
 impl Script {
     /// Adds an entry that stands for one record.
@@ -49,13 +45,13 @@ impl Script {
         self.rows.end() >= FULL
     }
 
-    /// Gives the records to `sink`, at successive positions from `at`.
+    /// Gives the records to `sink`, at successive positions from `at`, and lists their threads.
     pub(super) fn perform(
         mut self,
         placed: &Placed<'_>,
         mut at: Offset,
         sink: &mut dyn Sink,
-        mut mentioned: Option<&mut Mentioned>,
+        mut mentioned: Option<&mut Threads>,
     ) {
         self.rows.put(PADDING);
         let (mut rows, mut time, mut args) = (&self.rows[..], Nanos(0), Vec::new());
@@ -165,7 +161,7 @@ fn schedule(
     entry: &Entry,
     mut row: &[u8],
     placed: &Placed<'_>,
-    mut mentioned: Option<&mut Mentioned>,
+    mut mentioned: Option<&mut Threads>,
 ) -> Option<Record<'static>> {
     let mut place = |thread: Scheduled| {
         if thread.idle {

@@ -1,5 +1,6 @@
 //! The file behind an output, and how it gets its name.
 
+use std::ffi::OsStr;
 use std::fs::{self, File, Metadata};
 use std::io;
 use std::os::fd::AsFd;
@@ -27,21 +28,14 @@ pub(super) enum Destination {
 
 impl Destination {
     pub(super) fn open(path: &Path, inputs: &[Metadata]) -> io::Result<Self> {
-        let refuse_input = |existing: &Metadata| {
-            let id = |file: &Metadata| (file.dev(), file.ino());
-            if existing.is_file() && inputs.iter().any(|input| id(input) == id(existing)) {
-                return Err(io::Error::other("it is the input; choose another name"));
-            }
-            Ok(())
-        };
         if path == Path::new("-") || path == Path::new("/dev/stdout") {
             let file = File::from(io::stdout().as_fd().try_clone_to_owned()?);
-            refuse_input(&file.metadata()?)?;
+            refuse_inputs(&file.metadata()?, inputs)?;
             return Ok(Self::InPlace(file));
         }
         let existing = fs::metadata(path).ok();
         if let Some(existing) = &existing {
-            refuse_input(existing)?;
+            refuse_inputs(existing, inputs)?;
             let descriptor =
                 ["/dev/stderr", "/dev/fd", "/proc"].iter().any(|dir| path.starts_with(dir));
             if !existing.is_file() || descriptor {
@@ -123,7 +117,20 @@ impl Destination {
     }
 }
 
-fn temporary_name() -> tempfile::Builder<'static, 'static> {
+pub(super) fn refuse_inputs(existing: &Metadata, inputs: &[Metadata]) -> io::Result<()> {
+    let id = |file: &Metadata| (file.dev(), file.ino());
+    if existing.is_file() && inputs.iter().any(|input| id(input) == id(existing)) {
+        return Err(io::Error::other("it is the input; choose another name"));
+    }
+    Ok(())
+}
+
+pub(super) fn is_temporary_name(name: &OsStr) -> bool {
+    name.to_str()
+        .is_some_and(|name| name.starts_with(TEMPORARY_PREFIX) && name.ends_with(TEMPORARY_SUFFIX))
+}
+
+pub(super) fn temporary_name() -> tempfile::Builder<'static, 'static> {
     let mut builder = tempfile::Builder::new();
     builder.prefix(TEMPORARY_PREFIX).suffix(TEMPORARY_SUFFIX);
     builder
@@ -148,10 +155,7 @@ fn follow_links(path: &Path) -> io::Result<PathBuf> {
 /// Removes the temporary files of runs that were killed. An empty one may be about to be locked.
 fn sweep(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-        let name = entry.file_name();
-        let name = name.to_string_lossy();
-        if name.starts_with(TEMPORARY_PREFIX)
-            && name.ends_with(TEMPORARY_SUFFIX)
+        if is_temporary_name(&entry.file_name())
             && entry.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
             && let Ok(file) = File::options().write(true).open(entry.path())
             && file.try_lock().is_ok()

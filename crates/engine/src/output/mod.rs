@@ -2,12 +2,14 @@
 
 mod compress;
 mod destination;
+mod folder;
 
 use std::fs::{File, Metadata};
 use std::io::{self, IoSlice, Write};
 use std::path::Path;
 
 pub use compress::Compression;
+pub use folder::Folder;
 
 use crate::{Context, Error, Result};
 use compress::Compressor;

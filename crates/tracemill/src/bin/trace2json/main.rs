@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{ArgAction, Parser};
-use tracemill::{Compression, Loss, OutputFormat, Source, Target};
+use tracemill::{Compression, Loss, OutputFormat, Selection, Source, Target};
 
 /// Converts a Fuchsia trace to JSON.
 #[derive(Parser)]
@@ -54,6 +54,7 @@ fn main() -> ExitCode {
 
 fn run(flags: Flags) -> tracemill::Result<ExitCode> {
     let mut source = Source::new(&flags.input_file);
+    source.selection = Selection::of_trace2json();
     for pattern in &flags.pattern {
         source.selection.keep_name(&re2::translate(pattern)).map_err(|error| match error {
             tracemill::Error::Pattern { reason, .. } => {

@@ -4,8 +4,12 @@ use std::num::NonZero;
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, CommandFactory, Parser, Subcommand};
-use tracemill::{Grouping, InputFormat, OutputFormat, Source, StackSource, Target, View};
+use clap::{ArgGroup, Args, CommandFactory, Parser, Subcommand};
+use tracemill::{
+    Cuts, Grouping, InputFormat, OutputFormat, Source, SplitTarget, StackSource, Target, View,
+};
+
+use crate::selection::{self, SelectionFlags};
 
 /// Less than this cannot be promised.
 const LEAST_MEMORY: u64 = 64 << 20;
@@ -27,8 +31,10 @@ pub struct Flags {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Convert a trace to another format
+    /// Convert a trace to another format, or merge several
     Convert(ConvertFlags),
+    /// Cut a trace into parts, each complete in itself
+    Split(SplitFlags),
     /// Say what is in a trace
     Info {
         /// Print JSON
@@ -96,8 +102,14 @@ pub struct ConvertFlags {
     /// The output format [default: by the output's name]
     #[arg(long, value_name = "FORMAT", value_parser = one_of(OutputFormat::ALL, OutputFormat::name))]
     to: Option<OutputFormat>,
+    /// Move the inputs in time so that all start when the first does
+    #[arg(long)]
+    pub align_starts: bool,
     #[command(flatten)]
     pub input: InputFlags,
+    /// Further traces, of any format, to merge into one timeline
+    #[arg(value_name = "INPUT", help_heading = None)]
+    pub merged: Vec<PathBuf>,
 }
 
 impl ConvertFlags {
@@ -115,6 +127,34 @@ impl ConvertFlags {
             convert.error(clap::error::ErrorKind::MissingRequiredArgument, message)
         })?;
         Ok(Target::new(&self.output, format))
+    }
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("cuts").required(true))]
+pub struct SplitFlags {
+    /// The folder for the parts and their index.json
+    #[arg(short, long, value_name = "DIR")]
+    pub output: PathBuf,
+    /// The parts' format [default: the input's, or chrome if that cannot be written]
+    #[arg(long, value_name = "FORMAT", value_parser = one_of(OutputFormat::ALL, OutputFormat::name))]
+    to: Option<OutputFormat>,
+    /// The most that a part may hold. K, M and G are powers of 1024
+    #[arg(long, value_name = "SIZE", group = "cuts", value_parser = size)]
+    max_size: Option<u64>,
+    /// The length of each part, such as 10s
+    #[arg(long, value_name = "DURATION", group = "cuts", value_parser = part_length)]
+    every: Option<NonZero<u64>>,
+    #[command(flatten)]
+    pub input: InputFlags,
+}
+
+impl SplitFlags {
+    pub fn target(&self) -> SplitTarget {
+        let cuts = self.every.map(Cuts::Every).or(self.max_size.map(Cuts::MaxSize));
+        let mut target = SplitTarget::new(&self.output, cuts.expect("clap requires one"));
+        target.format = self.to;
+        target
     }
 }
 
@@ -152,11 +192,18 @@ pub struct InputFlags {
     /// Report only errors and damage
     #[arg(short, long)]
     pub quiet: bool,
+    #[command(flatten)]
+    selection: SelectionFlags,
 }
 
 impl InputFlags {
-    pub fn source(&self) -> Source {
+    pub fn source(&self) -> tracemill::Result<Source> {
+        if self.selection.ends_before_it_starts() {
+            let message = "--end must be later than --start; both count from the trace's start";
+            Flags::command().error(clap::error::ErrorKind::ArgumentConflict, message).exit();
+        }
         let mut source = Source::new(&self.input);
+        source.selection = self.selection.selection()?;
         source.format = self.from;
         source.stacks = self.stacks;
         source.native_symbols = !self.no_symbols;
@@ -165,7 +212,7 @@ impl InputFlags {
         source.resources.memory = self.memory;
         source.resources.threads = self.threads.unwrap_or(source.resources.threads);
         source.resources.temp_dir = self.temp_dir.clone().unwrap_or(source.resources.temp_dir);
-        source
+        Ok(source)
     }
 }
 
@@ -178,10 +225,19 @@ fn one_of<T: Copy + Send + Sync>(
     })
 }
 
+fn size(text: &str) -> Result<u64, String> {
+    let size = parse_size::Config::new().with_binary().parse_size(text);
+    size.map_err(|error| format!("{error}; write a size such as 512M or 2G"))
+}
+
 fn memory(text: &str) -> Result<usize, String> {
-    match parse_size::Config::new().with_binary().parse_size(text) {
-        Ok(size) if size >= LEAST_MEMORY => Ok(size.try_into().unwrap_or(usize::MAX)),
-        Ok(_) => Err("the least is 64M".into()),
-        Err(error) => Err(format!("{error}; write a size such as 512M or 2G")),
+    match size(text)? {
+        size @ LEAST_MEMORY.. => Ok(size.try_into().unwrap_or(usize::MAX)),
+        _ => Err("the least is 64M".into()),
     }
+}
+
+fn part_length(text: &str) -> Result<NonZero<u64>, String> {
+    NonZero::new(selection::duration(text)?.0 as u64)
+        .ok_or_else(|| "it must be longer than zero".into())
 }

@@ -4,6 +4,7 @@
 mod console;
 mod flags;
 mod info;
+mod selection;
 mod table;
 mod top;
 
@@ -30,10 +31,26 @@ fn main() -> ExitCode {
 
 fn run(command: Command) -> tracemill::Result<ExitCode> {
     match command {
-        Command::Convert(convert) => {
+        Command::Convert(mut convert) => {
             let target = convert.target().unwrap_or_else(|usage| usage.exit());
-            let report = read(&convert.input, |source| source.convert(&target))?;
+            let report = read(&convert.input, |source| {
+                let mut source = source.clone();
+                (source.merged, source.align_starts) =
+                    (convert.merged.clone(), convert.align_starts);
+                source.convert(&target)
+            })?;
+            if !convert.merged.is_empty() {
+                // Each loss names its own.
+                convert.input.input = format!("{} inputs", convert.merged.len() + 1).into();
+            }
             Ok(conclude(&convert.input, &report.losses, &report.advice))
+        }
+        Command::Split(split) => {
+            let mut report = read(&split.input, |source| source.split(&split.target()))?;
+            let (count, index) = (report.parts.len(), split.output.join("index.json"));
+            let plural = if count == 1 { "" } else { "s" };
+            report.advice.push(format!("{} lists {count} part{plural}", index.display()));
+            Ok(conclude(&split.input, &report.losses, &report.advice))
         }
         Command::Info { input, json } => {
             let info = read(&input, Source::info)?;
@@ -62,7 +79,11 @@ fn read<T>(
     {
         return Err(tracemill::Error::Temporary { dir: dir.clone(), cause });
     }
-    if flags.quiet { work(&flags.source()) } else { console::with_progress(&flags.source(), work) }
+    if flags.quiet {
+        work(&flags.source()?)
+    } else {
+        console::with_progress(&flags.source()?, work)
+    }
 }
 
 fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> tracemill::Result<()> {

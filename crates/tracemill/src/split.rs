@@ -1,0 +1,272 @@
+//! Cuts a trace into parts, each a trace of its own.
+
+use std::io;
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use tracemill_engine::cut::{Cursor, Timeline};
+use tracemill_engine::output::{Folder, Output};
+use tracemill_engine::{Context, Error, Remarks, Result};
+use tracemill_read::OpenTrace;
+
+use crate::{InputFormat, Losses, Nanos, OutputFormat, Source};
+
+const INDEX: &str = "index.json";
+const PART_PREFIX: &str = "part-";
+/// As many as the names have digits for.
+const MOST_PARTS: u64 = 99_999;
+/// The share of the size that a part is aimed at, and the least that is not worth another try.
+const AIM: f64 = 0.93;
+const ENOUGH: f64 = 0.7;
+
+/// Where to cut.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Cuts {
+    /// So that no part has more bytes than this.
+    MaxSize(u64),
+    /// After each so many nanoseconds.
+    Every(NonZero<u64>),
+}
+
+/// A folder of parts, and how to write them.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SplitTarget {
+    /// The folder. It is made if it is missing, and the parts of an earlier split are replaced.
+    pub folder: PathBuf,
+    /// Where to cut.
+    pub cuts: Cuts,
+    /// The parts' format. By default the input's if that can be written, and otherwise `chrome`.
+    pub format: Option<OutputFormat>,
+}
+
+impl SplitTarget {
+    /// Parts in the default format.
+    pub fn new(folder: impl Into<PathBuf>, cuts: Cuts) -> Self {
+        Self { folder: folder.into(), cuts, format: None }
+    }
+
+    fn refusal(&self, reason: String) -> Error {
+        Error::Write { name: self.folder.display().to_string(), cause: io::Error::other(reason) }
+    }
+
+    /// The files that an earlier split left.
+    fn earlier_parts(&self) -> Result<Vec<String>> {
+        #[derive(Deserialize)]
+        struct Index {
+            parts: Vec<Listed>,
+        }
+        #[derive(Deserialize)]
+        struct Listed {
+            file: String,
+        }
+        let Ok(text) = std::fs::read(self.folder.join(INDEX)) else { return Ok(Vec::new()) };
+        let is_ours =
+            |part: &Listed| part.file.starts_with(PART_PREFIX) && !part.file.contains('/');
+        match serde_json::from_slice(&text) {
+            Ok(Index { parts }) if parts.iter().all(is_ours) => {
+                Ok(parts.into_iter().map(|part| part.file).collect())
+            }
+            _ => Err(self
+                .refusal(format!("it has an {INDEX} that no split wrote; choose another folder"))),
+        }
+    }
+}
+
+/// One file of a split.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Part {
+    /// Its name in the folder.
+    pub file: String,
+    /// Its first moment, on the trace's clock.
+    pub start_ns: Nanos,
+    /// The first moment that it does not have, or the trace's last.
+    pub end_ns: Nanos,
+    /// Its size in bytes.
+    pub size: u64,
+}
+
+/// What a split did.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SplitReport {
+    /// The input's format.
+    pub format: InputFormat,
+    /// In time order, as in the folder's `index.json`.
+    pub parts: Vec<Part>,
+    /// What was lost or repaired.
+    pub losses: Losses,
+    /// Remarks on the result.
+    pub advice: Vec<String>,
+}
+
+impl Source {
+    /// Cuts the trace into parts. They appear together with their index, or not at all.
+    pub fn split(&self, target: &SplitTarget) -> Result<SplitReport> {
+        self.read(|context, reading| {
+            let (earlier, folder) = (target.earlier_parts()?, Folder::create(&target.folder)?);
+            reading.timeline()?;
+            let (input_format, inputs) = (reading.format(), reading.inputs());
+            let own = OutputFormat::ALL
+                .iter()
+                .copied()
+                .find(|format| format.name() == input_format.name());
+            let format = target.format.or(own).unwrap_or(OutputFormat::Chrome);
+            let mut splitter = Splitter {
+                context,
+                target,
+                folder,
+                format,
+                timeline: reading.timeline()?,
+                parts: Vec::new(),
+            };
+            match target.cuts {
+                Cuts::MaxSize(size) => splitter.by_size(size)?,
+                Cuts::Every(length) => splitter.by_time(length.get())?,
+            }
+
+            let Splitter { folder, parts, .. } = splitter;
+            let mut index = Output::create(context, &folder.staged(INDEX), None, &[])?;
+            index.write(format!(
+                "{:#}\n",
+                serde_json::json!({"format": format.name(), "parts": parts})
+            ))?;
+            index.close()?.publish()?;
+            let names = Vec::from_iter(parts.iter().map(|part| &*part.file));
+            let stale = Vec::from_iter(
+                earlier
+                    .iter()
+                    .map(String::as_str)
+                    .filter(|name| names.binary_search(name).is_err()),
+            );
+            folder.publish(&[&names[..], &[INDEX]].concat(), &stale, &inputs)?;
+            Ok(SplitReport {
+                format: input_format,
+                parts,
+                losses: context.losses(),
+                advice: context.advice(),
+            })
+        })
+    }
+}
+
+struct Splitter<'a> {
+    context: &'a Context,
+    target: &'a SplitTarget,
+    folder: Folder,
+    format: OutputFormat,
+    timeline: &'a Timeline<'a>,
+    parts: Vec<Part>,
+}
+
+/// A part that is written, and may yet be thrown away.
+struct Draft<'a> {
+    part: Part,
+    output: Output,
+    rest: Cursor<'a>,
+    remarks: Remarks,
+}
+
+impl<'a> Splitter<'a> {
+    fn draft(&self, start: &Cursor<'a>, end: Nanos) -> Result<Draft<'a>> {
+        let Self { context, format, .. } = *self;
+        let suffix = format.suffixes().first().unwrap_or(&".json");
+        let file = format!("{PART_PREFIX}{:05}{suffix}", self.parts.len() + 1);
+        let mut output = Output::create(context, &self.folder.staged(&file), None, &[])?;
+        let (written, remarks) = context.tentatively(|| {
+            start.clone().until(end).lend(context, |player| {
+                format.write(context, OpenTrace::played(player), &mut output)
+            })
+        });
+        let span = self.timeline.span_within(start.time()..end).unwrap_or_default();
+        let part = Part { file, start_ns: span.start, end_ns: span.end, size: output.size() };
+        Ok(Draft { part, output, rest: written?.1, remarks })
+    }
+
+    /// Returns where the next part starts.
+    fn accept(&mut self, Draft { part, output, rest, remarks }: Draft<'a>) -> Result<Cursor<'a>> {
+        output.close()?.publish()?;
+        self.context.adopt(remarks);
+        self.parts.push(part);
+        Ok(rest)
+    }
+
+    fn too_many(&self, remedy: &str) -> Error {
+        self.target.refusal(format!("that makes over {MOST_PARTS} parts; {remedy}, or choose a stretch with --start and --end"))
+    }
+
+    fn by_time(&mut self, length: u64) -> Result<()> {
+        let window = self.timeline.window();
+        let Some(span) = self.timeline.span_within(window.clone()) else { return Ok(()) };
+        // What happens at the very last moment goes into the part that ends there.
+        let count = span.end.0.abs_diff(span.start.0).div_ceil(length).max(1);
+        if count > MOST_PARTS {
+            return Err(self.too_many("make them longer"));
+        }
+        let mut cursor = self.timeline.start()?;
+        for number in 1..=count {
+            let end = if number == count {
+                window.end
+            } else {
+                Nanos(span.start.0.saturating_add_unsigned(number * length))
+            };
+            if cursor.is_empty_until(end) {
+                cursor.skip_to(end);
+            } else {
+                cursor = self.accept(self.draft(&cursor, end)?)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Only writing a part tells its size. So each is aimed by the one before, and is written again if it misses.
+    fn by_size(&mut self, size: u64) -> Result<()> {
+        let (mut cursor, last, mut budget) =
+            (self.timeline.start()?, self.timeline.window().end, size / 4);
+        while !cursor.is_empty_until(last) {
+            if self.parts.len() as u64 == MOST_PARTS {
+                return Err(self.too_many("allow a larger size"));
+            }
+            // The end of the shortest draft that was too large, and of the longest that was too small.
+            let (mut over, mut under) = (None, None);
+            let draft = loop {
+                let (end, cost) = cursor.end_after(budget)?;
+                if over.is_some_and(|over| end >= over) {
+                    if budget == 0 {
+                        return Err(self.too_small(&cursor, size));
+                    }
+                    budget /= 2;
+                    continue;
+                }
+                let draft = self.draft(&cursor, end)?;
+                let share = draft.part.size as f64 / size as f64;
+                budget = (cost as f64 * (AIM / share).min(8.0)) as u64;
+                if share > 1.0 {
+                    // What all drafts have in common does not shrink with them.
+                    budget /= 1 + u64::from(over.replace(end).is_some());
+                } else if share >= ENOUGH
+                    || end == last
+                    || over.is_some()
+                    || under.replace(end) >= Some(end)
+                {
+                    break draft;
+                }
+            };
+            cursor = self.accept(draft)?;
+        }
+        Ok(())
+    }
+
+    fn too_small(&self, cursor: &Cursor<'_>, size: u64) -> Error {
+        let start = self.timeline.span_within(cursor.time()..Nanos::MAX).unwrap_or_default().start;
+        let reason = format!(
+            "one moment after {} ns, with its names and all that is under way, does not fit in {size} bytes; \
+             allow a larger size, or select less",
+            start.0
+        );
+        Error::TooLarge { name: self.target.folder.display().to_string(), reason }
+    }
+}
