@@ -26,7 +26,9 @@ pub use program::{BUILD_ID, BUILD_ID_TEXT, Program};
 pub use random_slices::random_slices;
 pub use rows::{Rows, assert_same, column, nanos};
 pub use sandbox::{DIALECTS, INPUT, Sandbox, TRACE2JSON, TRACEMILL, convert, trace2json};
-pub use traces::{CHUNK_BYTES, IDLE_WEIGHT, THREAD, end_chunk, generated, gunzip, gzip, trace};
+pub use traces::{
+    CHUNK_BYTES, IDLE_WEIGHT, THREAD, all_kinds, end_chunk, generated, gunzip, gzip, trace,
+};
 pub use v8_profiles::{V8Profile, V8Sample};
 pub use weights::{
     Weights, folded_lines, info, same_top, stack_weights, summed_weights, top, top_weights,

@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 
 use tracemill_bench::encoder::Encoder;
-use tracemill_bench::{Truth, Workload, generate};
+use tracemill_bench::{Format, Kind, Shape, Truth, Workload, generate};
 
 /// The pid and tid for events whose thread does not matter.
 pub const THREAD: (u64, u64) = (10, 11);
@@ -46,4 +46,9 @@ pub fn gunzip(bytes: &[u8]) -> Vec<u8> {
     decoder.read_to_end(&mut plain).unwrap();
     assert_eq!(decoder.into_inner().len(), 0, "bytes follow the first gzip member");
     plain
+}
+
+/// Every shape of FXT, and every other format that can be generated.
+pub fn all_kinds() -> impl Iterator<Item = Kind> {
+    Shape::ALL.into_iter().map(Kind::Fxt).chain(Format::ALL.into_iter().map(Kind::Other))
 }
