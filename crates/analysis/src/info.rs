@@ -139,7 +139,7 @@ counts! {
     objects,
 }
 
-/// Reads all of `trace`. Its format is for the caller to fill in.
+/// Reads all of `trace`. Its format and losses are for the caller to fill in.
 pub fn summarise(context: &Context, trace: impl Trace) -> Result<Info> {
     let total = Mutex::new(Tally::default());
     let (mut names, mut provider_names) = (Names::default(), BTreeMap::new());
@@ -200,7 +200,7 @@ pub fn summarise(context: &Context, trace: impl Trace) -> Result<Info> {
         categories,
         counts: Counts { scheduler: counts.switches + counts.wakeups, ..counts },
         metadata: epilogue.metadata,
-        losses: context.losses(),
+        losses: Losses::default(),
     })
 }
 

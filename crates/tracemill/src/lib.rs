@@ -156,7 +156,7 @@ impl Source {
         self.read(|context, reading| {
             let mut info =
                 reading.with_trace(|trace| tracemill_analysis::summarise(context, trace))?;
-            info.format = reading.format().name();
+            (info.format, info.losses) = (reading.format().name(), context.losses());
             Ok(info)
         })
     }
@@ -164,9 +164,11 @@ impl Source {
     /// Finds the hot spots, and lists up to `limit` rows of each kind.
     pub fn top(&self, view: View, limit: usize) -> Result<Top> {
         self.read(|context, reading| {
-            reading.with_trace(|trace| {
+            let mut top = reading.with_trace(|trace| {
                 tracemill_analysis::top(context, trace, self.grouping, view, limit)
-            })
+            })?;
+            (top.losses, top.advice) = (context.losses(), context.advice());
+            Ok(top)
         })
     }
 }

@@ -147,8 +147,9 @@ fn rank(context: &Context, tree: &CallTree, view: View, limit: usize) -> Top {
     if lines.as_ref().is_some_and(Vec::is_empty) {
         context.advise("the trace does not say which source lines were running");
     }
-    let (unit, source, losses, advice) =
-        (tree.unit, tree.source, context.losses(), context.advice());
+    // Those of the whole run are for the caller to fill in.
+    let (losses, advice) = Default::default();
+    let (unit, source) = (tree.unit, tree.source);
     let node_count = tree.stacks.ids().len();
     let tree = (view == View::Tree).then(|| tree::heaviest(tree, limit));
     Top {

@@ -228,6 +228,12 @@ impl Entry {
     }
 }
 
+/// Roughly the bytes that an entry with this payload takes in an output.
+#[inline(always)]
+pub(super) fn cost(payload: &[u8]) -> u64 {
+    24 + payload.len() as u64
+}
+
 #[inline(always)]
 pub(super) fn take_word(bytes: &mut &[u8]) -> u64 {
     let word;

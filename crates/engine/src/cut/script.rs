@@ -5,7 +5,7 @@ use tracemill_model::{
     StackId, Switch, Text, ThreadState, Value, Wakeup, Weight,
 };
 
-use super::entry::{Entry, Flags, Tag, ThreadNumber};
+use super::entry::{self, Entry, Flags, Tag, ThreadNumber};
 use super::payloads::{self, Setting};
 use super::placement::{Placed, Threads};
 use crate::Buffer;
@@ -14,12 +14,14 @@ use crate::pack::scheduler::{self, Scheduling};
 use crate::pack::{self, PADDING};
 
 /// Its output should fit in a core's cache.
-const FULL: usize = 96 << 10;
+const FULL: u64 = 128 << 10;
 
 #[derive(Default)]
 pub(super) struct Script {
     rows: Buffer,
     latest: Nanos,
+    /// Unlike the size of `rows`, it does not depend on how threads and labels were numbered.
+    cost: u64,
     /// Where each record stood in its input.
     pub(super) offsets: Vec<Offset>,
 }
@@ -37,12 +39,13 @@ impl Script {
             self.rows.put(payload);
         }
         self.latest = entry.time;
+        self.cost += entry::cost(payload);
         self.offsets.push(entry.position.offset());
     }
 
     #[inline(always)]
     pub(super) fn is_full(&self) -> bool {
-        self.rows.end() >= FULL
+        self.cost >= FULL
     }
 
     /// Gives the records to `sink`, at successive positions from `at`, and lists their threads.

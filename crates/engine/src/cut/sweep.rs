@@ -5,13 +5,10 @@ use std::ops::{ControlFlow, Range};
 use hashbrown::HashMap;
 use tracemill_model::Nanos;
 
-use super::entry::{Entry, Kept, Tag};
+use super::entry::{self, Entry, Kept, Tag};
 use super::store::Store;
 use crate::Result;
 use crate::sort::Merge;
-
-/// Roughly what an entry takes in an output, beside its payload.
-const ENTRY_COST: u64 = 24;
 
 #[derive(Clone)]
 pub(super) struct Sweep<'s> {
@@ -104,7 +101,7 @@ impl<'s> Sweep<'s> {
         let Some(next) = self.next.as_ref().filter(|next| precedes(next.entry.time, end)) else {
             return Ok((None, 0));
         };
-        let (mut cost, mut found) = (ENTRY_COST + next.payload.len() as u64, None);
+        let (mut cost, mut found) = (entry::cost(&next.payload), None);
         self.rows.clone().read(|_, row| {
             let (entry, payload) = Entry::from_row(row);
             if !precedes(entry.time, end) {
@@ -114,7 +111,7 @@ impl<'s> Sweep<'s> {
                 found = Some(entry.time);
                 return ControlFlow::Break(());
             }
-            cost += ENTRY_COST + payload.len() as u64;
+            cost += entry::cost(payload);
             ControlFlow::Continue(())
         })?;
         Ok((found, cost))

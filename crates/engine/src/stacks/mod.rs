@@ -31,9 +31,9 @@ pub(crate) use collect::Span;
 pub use collect::{Describer, Facts, Gatherer, StacksOnly};
 pub use edges::StackEdge;
 pub use frames::Series;
-pub use gathered::{Gathered, Gathering, gather, run_spill, sort_memory};
 pub(crate) use frames::{Cached, Interner};
-pub use gathered::{Gathered, Gathering, gather, run_spill};
+pub use gathered::{Gathered, Gathering, gather, run_spill, sort_memory};
+
 pub use listing::{Listing, Tally};
 pub use modules::{Memory, MemoryFact};
 pub use outline::{Attacher, Attachment, Label, LaneId, Section, Stretch, Stroke, StrokeKind};

@@ -32,6 +32,19 @@ fn a_slice_that_starts_before_the_origin_keeps_its_end() {
 }
 
 #[test]
+fn complete_events_that_start_with_a_begin_nest_in_any_order() {
+    for lengths in [[7, 5, 3], [3, 5, 7], [5, 7, 3], [3, 7, 5], [7, 3, 5]] {
+        let mut rows = vec![json!({"ph": "B", "name": "9", "ts": 1})];
+        rows.extend(
+            lengths.map(|dur| json!({"ph": "X", "name": dur.to_string(), "ts": 1, "dur": dur})),
+        );
+        rows.push(json!({"ph": "E", "name": "9", "ts": 10}));
+        let folded = convert(&converted(rows.into(), "chrome").exits(0).stdout, "folded");
+        assert_eq!(folded.text(), "9 2000\n9;7 2000\n9;7;5 2000\n9;7;5;3 3000\n", "{lengths:?}");
+    }
+}
+
+#[test]
 fn a_flow_stays_in_the_complete_event_that_it_starts_with() {
     let rows = json!([
         {"ph": "X", "name": "source", "ts": 10, "dur": 5, "bind_id": 1, "flow_out": true},

@@ -55,7 +55,8 @@ fn check(case: &Case) {
     let length = rng.u64(1..=last - first + 1).max((last - first) / 5);
     let mut target =
         SplitTarget::new(sandbox.path("parts"), Cuts::Every(length.try_into().unwrap()));
-    target.format = Some([OutputFormat::Fxt, OutputFormat::FuchsiaJson][rng.usize(..2)]);
+    target.format =
+        Some([OutputFormat::Fxt, OutputFormat::FuchsiaJson, OutputFormat::Chrome][rng.usize(..3)]);
     let (report, mut total) = (case.source(&sandbox).split(&target).unwrap(), 0);
     for part in &report.parts {
         let (part_source, window) = (

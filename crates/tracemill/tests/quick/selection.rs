@@ -151,7 +151,7 @@ fn names_and_the_earliest_time_may_come_last_through_a_pipe() {
         events(&command.args(flags).run_piped(input).exits(0))
     };
     for input in [trace.to_vec(), gzip(trace.as_bytes())] {
-        assert_eq!(run(&[], &input), ["X at 6 6000000000 10", "X at 6 6000000000 20"]);
+        assert_eq!(run(&[], &input), ["X at 6 6000000000 20", "X at 6 6000000000 10"]);
         for process in ["app (1).cm", "app.*", "20"] {
             assert_eq!(run(&["--process", process], &input), ["X at 6 6000000000 20"]);
         }
@@ -307,6 +307,23 @@ fn the_same_bytes_come_out_of_a_file_or_a_pipe_with_any_resources() {
             first == run("-", format!("@{}", truth.start_ns + third), "--memory 64M"),
             "{shape:?}"
         );
+    }
+}
+
+#[test]
+fn damage_is_reported_once_by_every_command() {
+    let mut trace = trace();
+    trace.complete(2_000_000_000..3_000_000_000, THREAD, "c", "work");
+    end_chunk(end_chunk(&mut trace)).instant(0, THREAD, "c", "first");
+    let sandbox = Sandbox::new(&[trace.as_bytes(), &trace.as_bytes()[8..20]].concat());
+    for command in ["info", "top", "convert -o out.json", "split -o parts --every 1s"] {
+        for flags in ["--start 2s", "--thread 11"] {
+            sandbox
+                .tracemill(&format!("{command} in.fxt {flags}"))
+                .run()
+                .exits(3)
+                .reports("cut_off", trace.len());
+        }
     }
 }
 

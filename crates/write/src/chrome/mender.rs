@@ -65,6 +65,7 @@ impl Mender<'_> {
                     provider,
                     row,
                     inside: Vec::new(),
+                    layers: Vec::new(),
                     released: false,
                 });
             }
@@ -187,13 +188,16 @@ impl Mender<'_> {
         self.put(parent, [&[], &rows], end);
     }
 
-    /// Replaces an edge's row with new ones, which go around those inside `parent` if there is one.
+    /// Replaces an edge's row with new ones, which wait inside `parent` if there is one. Only a
+    /// complete event has rows that go `before` those that wait.
     fn put(&mut self, parent: Option<usize>, [before, after]: [&[u8]; 2], edge: &Edge) {
         if let Some(parent) = parent {
-            let (inside, size) = (&mut self.stack[parent].inside, before.len() + after.len());
-            if inside.len() + size <= MOST_INSIDE && *self.held + size <= MOST_HELD {
-                inside.splice(..0, before.iter().copied());
-                inside.extend_from_slice(after);
+            let (parent, size) = (&mut self.stack[parent], before.len() + after.len());
+            if parent.inside.len() + size <= MOST_INSIDE && *self.held + size <= MOST_HELD {
+                match edge.kind {
+                    EdgeKind::Complete(end) => parent.wrap([before, after], end),
+                    _ => parent.inside.extend_from_slice(after),
+                }
                 *self.held += size;
                 return self.edits.remove(edge.row.range());
             }
