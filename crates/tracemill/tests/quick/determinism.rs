@@ -12,7 +12,9 @@ fn assert_always_the_same(trace: &[u8], exit_code: i32) {
     let two_frames = [front, back].map(|part| zstd::encode_all(part, 1).unwrap()).concat();
     sandbox.write("two-members", [gzip(front), gzip(back)].concat());
     sandbox.write("two-frames", &two_frames);
-    for command in ["convert -o - --to fuchsia-json", "convert -o - --to chrome", "info --json"] {
+    let formats =
+        ["fuchsia-json", "chrome", "perfetto"].map(|to| format!("convert -o - --to {to}"));
+    for command in formats.iter().map(String::as_str).chain(["info --json"]) {
         let run = |flags: &str, piped: &[u8]| {
             sandbox.tracemill(&format!("{command} {flags}")).run_piped(piped).exits(exit_code)
         };
@@ -82,7 +84,7 @@ fn flows_and_scheduling_that_spill() {
         }
     }
     let sandbox = Sandbox::new(trace.as_bytes());
-    for dialect in DIALECTS {
+    for dialect in DIALECTS.into_iter().chain(["perfetto"]) {
         let [spilled, in_memory] = ["64M --threads 2", "4G --threads 3"].map(|budget| {
             let arguments = format!("convert in.fxt -o - --to {dialect} --memory {budget}");
             sandbox.tracemill(&arguments).run().exits(0).stdout

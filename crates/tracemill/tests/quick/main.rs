@@ -41,6 +41,7 @@ mod perf_jit;
 mod perf_script;
 mod perf_script_damage;
 mod perf_unwinding;
+mod perfetto;
 mod pprof;
 mod profilo;
 mod profilo_files;

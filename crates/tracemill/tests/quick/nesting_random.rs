@@ -8,7 +8,8 @@ use tracemill::{Loss, OutputFormat, Source, Target, View};
 use crate::nesting_model::{self as model, Kind, Slice};
 use crate::random_traces::{Action, Case, NESTED, Step, THREADS, check_random, encode, unruly};
 use crate::support::{
-    INPUT, Marker, Profile, Sample, Sandbox, assert_same, folded_lines, stack_weights, top_weights,
+    INPUT, Marker, Profile, Sample, Sandbox, assert_same, folded_lines, pftrace, stack_weights,
+    top_weights,
 };
 
 /// Joins neighbours with one stack, since where such a stretch is divided means nothing.
@@ -46,6 +47,39 @@ fn check_markers(markers: &[Marker], slices: &[Slice]) -> usize {
     of_type("Event").count()
 }
 
+/// Every slice has its length, and those on the thread's own track nest as in the model.
+fn check_perfetto<'a>(
+    drawn: impl Iterator<Item = &'a pftrace::Slice>,
+    (events, slices): (&[model::Event], &[Slice]),
+    origin: u64,
+) {
+    let drawn = Vec::from_iter(drawn);
+    let key = |slice: &pftrace::Slice| {
+        ((slice.start - origin, slice.end - origin), slice.name.clone(), slice.incomplete)
+    };
+    let model_key = |slice: &Slice| {
+        ((slice.start, slice.end), slice.name.to_owned(), slice.lacks_begin || slice.lacks_end)
+    };
+    let mut found = Vec::from_iter(drawn.iter().map(|slice| key(slice)));
+    let instants = events.iter().filter(|event| event.kind == Kind::Instant);
+    let instants = instants.map(|event| ((event.time, event.time), event.name.to_owned(), false));
+    let mut expected = Vec::from_iter(slices.iter().map(model_key).chain(instants));
+    found.sort_unstable();
+    expected.sort_unstable();
+    assert_same("perfetto's slices", found, expected);
+
+    let overlapping =
+        model::partly_overlapping(slices.iter().map(|slice| (slice.start, slice.end)));
+    let (aside, nested): (Vec<&pftrace::Slice>, Vec<_>) =
+        drawn.iter().partition(|slice| slice.is_aside);
+    assert!(aside.iter().all(|slice| overlapping.contains(&key(slice).0)), "one aside nests");
+    // Both lists have callers first.
+    let lasting =
+        |key: &((u64, u64), String, bool)| key.0.0 < key.0.1 && !overlapping.contains(&key.0);
+    let found = nested.into_iter().map(key).filter(lasting);
+    assert_same("perfetto's order", found, slices.iter().map(model_key).filter(lasting));
+}
+
 fn check(case: &Case) {
     let (trace, mut threads) = encode(case);
     let origin = threads.iter().flatten().map(|event| event.time).min().unwrap_or(0);
@@ -74,6 +108,14 @@ fn check(case: &Case) {
     let kinds = [Loss::MissingBegin, Loss::MissingEnd, Loss::PartialOverlap];
     let counts = [count(|slice| slice.lacks_begin), count(|slice| slice.lacks_end), overlaps];
     assert_eq!(kinds.map(|loss| losses.count(loss) as usize), counts);
+
+    let losses = convert(OutputFormat::Perfetto);
+    let drawn = pftrace::slices(&sandbox.read("out"));
+    for (tid, (events, slices)) in (20..).zip(threads.iter().zip(&slices)) {
+        check_perfetto(drawn.iter().filter(|slice| slice.tid == tid), (events, slices), origin);
+    }
+    let aside = drawn.iter().filter(|slice| slice.is_aside).count();
+    assert_eq!(kinds.map(|loss| losses.count(loss) as usize), [counts[0], counts[1], aside]);
 
     let mut stacks = BTreeMap::<&str, u64>::new();
     for sample in timelines.iter().flatten() {

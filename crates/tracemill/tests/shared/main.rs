@@ -24,6 +24,8 @@ mod perfetto_corpus;
 mod perfetto_flows;
 mod perfetto_fxt;
 mod perfetto_generated;
+mod perfetto_proto;
+mod perfetto_proto_blobs;
 mod perfetto_recorded;
 mod perfetto_scheduling;
 mod perfetto_self_times;

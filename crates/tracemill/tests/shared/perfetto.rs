@@ -46,7 +46,13 @@ pub fn load<const N: usize>(trace: &[u8], queries: [&str; N]) -> ([Table; N], Ta
 /// Converts a sound trace to `chrome`, which must load without problems, and queries that.
 #[track_caller]
 pub fn view<const N: usize>(fxt: &[u8], queries: [&str; N]) -> [Value; N] {
-    let (tables, problems) = load(&convert(fxt, "chrome").exits(0).stdout, queries);
+    view_as("chrome", fxt, queries)
+}
+
+/// The same, for any output format.
+#[track_caller]
+pub fn view_as<const N: usize>(format: &str, trace: &[u8], queries: [&str; N]) -> [Value; N] {
+    let (tables, problems) = load(&convert(trace, format).exits(0).stdout, queries);
     assert!(problems.is_empty(), "Perfetto counted {}", Value::from(problems));
     tables.map(Value::from)
 }

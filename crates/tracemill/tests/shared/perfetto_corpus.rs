@@ -1,4 +1,4 @@
-//! On the corpus, Perfetto sees in our `chrome` output what it sees in the FXT itself.
+//! On the corpus, Perfetto sees in our `chrome` and `perfetto` output what it sees in the FXT itself.
 //!
 //! Each difference is allowed for where it arises, with its reason. Two more do not arise in these
 //! files: its FXT importer drops logs, and a parent that starts together with its child.
@@ -42,12 +42,12 @@ fn comparisons() -> [Comparison; 7] {
                 lasting("depth"),
             ),
         ),
-        // From JSON, keys have a prefix and a null is no argument. We mark a koid with `#`.
+        // Our keys have a prefix, and a null is no argument. We mark a koid with `#`.
         compare(
             "arguments",
             0,
             &format!(
-                "select slice.name, replace(key, 'args.', ''), ltrim(display_value, '#'), count(*)
+                "select slice.name, replace(replace(key, 'args.', ''), 'debug.', ''), ltrim(display_value, '#'), count(*)
                  from slice join args using (arg_set_id)
                  where {forward} and display_value != 'null' group by 1, 2, 3 order by 1, 2, 3"
             ),
@@ -117,16 +117,18 @@ fn perfetto_sees_the_same_in_each_file_and_its_conversion() {
     for name in corpus::names() {
         let fxt = corpus::read(&format!("{name}.fxt"));
         let (theirs, _) = load(&fxt, queries);
-        let (ours, problems) = load(&convert(&fxt, "chrome").stdout, queries);
-        assert!(problems.is_empty(), "{name}: {problems:?}");
         // This file gives its rate of 1 MHz before its provider. Perfetto forgets the rate there,
         // while trace2json and we keep it.
         let scale = if name == "ftfrs-sample" { 1000.0 } else { 1.0 };
-        for (index, Comparison { what, times, .. }) in comparisons.iter().enumerate() {
-            let difference = first_difference(*times, scale, &ours[index], &theirs[index]);
-            differences
-                .extend(difference.map(|difference| format!("{name}, {what}: {difference}")));
-            rows_compared[index] += theirs[index].len();
+        for format in ["chrome", "perfetto"] {
+            let (ours, problems) = load(&convert(&fxt, format).stdout, queries);
+            assert!(problems.is_empty(), "{name} as {format}: {problems:?}");
+            for (index, Comparison { what, times, .. }) in comparisons.iter().enumerate() {
+                let difference = first_difference(*times, scale, &ours[index], &theirs[index]);
+                differences
+                    .extend(difference.map(|row| format!("{name} as {format}, {what}: {row}")));
+                rows_compared[index] += theirs[index].len();
+            }
         }
     }
     assert!(differences.is_empty(), "{}", differences.join("\n"));

@@ -1,11 +1,14 @@
-//! In our `chrome` output, Perfetto sees what the generator wrote.
+//! In our `chrome` and `perfetto` output, Perfetto sees what the generator wrote.
 
 use serde_json::{Value, json};
-use tracemill_bench::Shape;
+use tracemill_bench::{Shape, Truth};
 
-use crate::perfetto::{ARROWS, COUNTERS, THREAD_SLICES, view};
-use crate::support::assert_same;
+use crate::perfetto::{ARROWS, COUNTERS, THREAD_SLICES, view_as};
+use crate::support::{assert_same, generated};
 use crate::workloads::generated_for_viewers;
+
+/// In `perfetto` output, wide ids are numbered from here in ascending order.
+const FIRST_STAND_IN: u64 = 2_100_000_000;
 
 #[track_caller]
 fn assert_same_set(what: &str, found: &Value, expected: impl Iterator<Item = Value>) {
@@ -31,8 +34,18 @@ fn as_shown(name: &str) -> String {
 
 fn assert_perfetto_sees_the_truth(shape: Shape) {
     let (trace, truth) = generated_for_viewers(shape, 4 << 20);
-    let [slices, totals, processes, threads, counters, arrows, switches, runs] = view(
-        &trace,
+    assert_shown("chrome", &trace, &truth, as_shown);
+
+    let (trace, mut truth) = generated(shape, 2 << 20);
+    let wide = truth.threads.split_off(&FIRST_STAND_IN);
+    truth.threads.extend((FIRST_STAND_IN..).zip(wide.into_values()));
+    assert_shown("perfetto", &trace, &truth, str::to_owned);
+}
+
+fn assert_shown(format: &str, trace: &[u8], truth: &Truth, as_shown: fn(&str) -> String) {
+    let [slices, totals, processes, threads, counters, arrows, switches, runs] = view_as(
+        format,
+        trace,
         [
             &format!(
                 "select slice.name, sum(dur), sum(dur - ifnull(children, 0))

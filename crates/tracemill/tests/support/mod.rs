@@ -5,6 +5,7 @@
 mod jslb;
 mod outcome;
 mod perf_data;
+pub mod pftrace;
 mod profile;
 mod profile_invariants;
 mod profilo_log;

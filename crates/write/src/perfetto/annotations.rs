@@ -25,8 +25,6 @@ const LONGEST_NAME: usize = 256;
 const SHORTEST_INTERNED: usize = 16;
 /// Past this many, texts are written again when they next occur.
 const MOST_REMEMBERED: usize = 200_000;
-/// Perfetto's parser recurses, so deeper JSON stays text.
-const DEEPEST_JSON: usize = 100;
 
 /// The interned names of arguments.
 #[derive(Default)]
@@ -197,7 +195,8 @@ impl<'a> Annotator<'a> {
 #[inline(always)]
 fn put_value(out: &mut Buffer, value: Value<'_>, texts: &mut Texts) {
     match value {
-        Value::Null => out.bytes(annotation::JSON, "null"),
+        // As JSON, a bare null crashes Perfetto.
+        Value::Null => out.bytes(annotation::STRING, "null"),
         Value::Bool(value) => out.uint(annotation::BOOL, value.into()),
         Value::Int(value) => out.int(annotation::INT, value),
         // Perfetto would show it as negative.
@@ -209,8 +208,7 @@ fn put_value(out: &mut Buffer, value: Value<'_>, texts: &mut Texts) {
         Value::Pointer(value) => out.uint(annotation::POINTER, value),
         Value::Text(text) => put_text(out, text.as_str(), texts),
         Value::Bytes(bytes) => put_text(out, &BASE64_STANDARD.encode(bytes), texts),
-        Value::Json(json) if is_shallow(json) => out.bytes(annotation::JSON, json),
-        Value::Json(json) => put_text(out, json, texts),
+        Value::Json(json) => out.bytes(annotation::JSON, json),
     }
 }
 
@@ -221,22 +219,4 @@ fn put_text(out: &mut Buffer, text: &str, texts: &mut Texts) {
     } else {
         out.uint(annotation::STRING_IID, texts.add(text.as_bytes()));
     }
-}
-
-fn is_shallow(json: &str) -> bool {
-    if json.len() <= 2 * DEEPEST_JSON {
-        return true;
-    }
-    let (mut depth, mut in_string, mut is_escaped) = (0, false, false);
-    json.bytes().all(|byte| {
-        match byte {
-            _ if is_escaped => is_escaped = false,
-            b'\\' => is_escaped = true,
-            b'"' => in_string = !in_string,
-            b'[' | b'{' if !in_string => depth += 1,
-            b']' | b'}' if !in_string => depth -= 1,
-            _ => {}
-        }
-        depth <= DEEPEST_JSON
-    })
 }

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::mem;
 
+use hashbrown::HashSet;
 use tracemill_engine::pipeline::{Outbox, Piece};
 use tracemill_engine::stacks::{Describer, Facts, Gatherer};
 use tracemill_engine::{Buffer, Collector, Names, Result, ThreadCache};
 use tracemill_model::{
-    Arg, Blob, BlobKind, Cpu, Event, EventKind, ListedSample, Loss, Losses, Nanos, Offset, Pid,
-    ProviderId, Record, Scheduled, Text, Thread, Tid, Value,
+    Arg, Blob, BlobKind, Cpu, Event, EventKind, Fingerprint, ListedSample, Loss, Losses, Nanos,
+    Offset, Pid, ProviderId, Record, Scheduled, Text, Thread, Tid, Value,
 };
 
 use super::annotations::{Annotator, Texts};
@@ -18,6 +19,9 @@ use super::scheduling::MOST_CPUS;
 use super::tracks::FIRST_STAND_IN;
 use crate::blob::with_blob_event;
 use crate::trace_event::scheduler::Packed;
+
+/// Counter series that a worker remembers before it starts afresh.
+const MOST_SERIES: usize = 100_000;
 
 /// What a run of records leaves for the emitter.
 #[derive(Default)]
@@ -70,6 +74,7 @@ pub(super) struct Records<'s, 'a> {
     annotator: Annotator<'s>,
     flows: FlowEvents<'s, 'a>,
     provider: ProviderId,
+    series: HashSet<Fingerprint>,
     /// Those that are in some piece's `scheduled`.
     scheduled: ThreadCache<()>,
 }
@@ -156,8 +161,8 @@ impl<'s, 'a> Records<'s, 'a> {
         annotator: Annotator<'s>,
         flows: FlowEvents<'s, 'a>,
     ) -> Self {
-        let (provider, scheduled) = Default::default();
-        Self { gatherer, annotator, flows, provider, scheduled }
+        let (provider, series, scheduled) = Default::default();
+        Self { gatherer, annotator, flows, provider, series, scheduled }
     }
 
     #[inline(always)]
@@ -174,7 +179,7 @@ impl<'s, 'a> Records<'s, 'a> {
                 out.losses.add(Loss::FlowLabelDropped, at);
                 return self.flows.push(at, event, (phase, id), self.gatherer.label(at, event));
             }
-            EventKind::Counter(_) => {}
+            EventKind::Counter(id) => self.wait_if_new_series(event, id, out),
             _ if args.is_empty() => {}
             _ => {
                 encoded[0] = encode(&mut self.annotator, args, out);
@@ -193,6 +198,21 @@ impl<'s, 'a> Records<'s, 'a> {
         out: &mut Outbox<'_, Findings>,
     ) -> Result<()> {
         self.event(at, event, out)
+    }
+
+    /// Series come out of the sort in the order in which the engine met them. This makes that the
+    /// file's order.
+    #[inline(never)]
+    fn wait_if_new_series(&mut self, event: Event<'_>, id: u64, out: &Outbox<'_, Findings>) {
+        if self.series.len() > MOST_SERIES {
+            self.series.clear();
+        }
+        let counter = Fingerprint::of(&(event.thread.pid, id, event.label_key()));
+        for arg in event.args.iter().filter(|arg| arg.value.plottable().is_some()) {
+            if self.series.insert(counter.and(arg.name.fingerprint())) {
+                out.wait_for_turn();
+            }
+        }
     }
 
     /// Notes what a scheduler record says of times and threads, and returns whether to keep it.

@@ -1,10 +1,11 @@
 //! The second pass, in a worker: slices, instants and counter values become track events.
 
-use tracemill_engine::Buffer;
+use tracemill_engine::output::Output;
 use tracemill_engine::pipeline::{Outbox, Piece};
 use tracemill_engine::stacks::{
     FrameId, LaneId, Section, Stretch, Stroke, StrokeKind, Symbols, Track,
 };
+use tracemill_engine::{Buffer, Result};
 use tracemill_model::{Nanos, Scope};
 
 use super::annotations::NameList;
@@ -42,13 +43,20 @@ impl Piece for Rendered {
 pub(super) struct Labels {
     names: Seen,
     categories: Seen,
+    encoded: Buffer,
 }
 
 impl Labels {
-    pub(super) fn declare(&mut self, labels: &[FrameId], symbols: &Symbols, out: &mut Buffer) {
-        Sequence::EVENTS.intern(out, |out| {
-            for &label in labels {
-                let frame = symbols.frames[label.0 as usize];
+    pub(super) fn declare(
+        &mut self,
+        labels: &[FrameId],
+        symbols: &Symbols,
+        output: &mut Output,
+    ) -> Result<()> {
+        for &label in labels {
+            let frame = symbols.frames[label.0 as usize];
+            self.encoded.truncate(0);
+            Sequence::EVENTS.intern(&mut self.encoded, |out| {
                 if self.names.insert(frame.function.0 as usize) {
                     let name = symbols.function(frame.function).name.as_bytes();
                     put_entry(out, interned::EVENT_NAMES, u64::from(frame.function.0) + 1, name);
@@ -57,8 +65,10 @@ impl Labels {
                     let name = symbols.categories[frame.category as usize].name.as_bytes();
                     put_entry(out, interned::CATEGORIES, frame.category.into(), name);
                 }
-            }
-        });
+            });
+            output.write(&*self.encoded)?;
+        }
+        Ok(())
     }
 }
 

@@ -9,6 +9,7 @@ mod carried;
 mod collect;
 mod events;
 mod flows;
+mod metadata;
 mod packets;
 mod samples;
 mod scheduling;
@@ -37,7 +38,7 @@ use flows::FlowEvents;
 use packets::{Origin, Sequence};
 use samples::Profiles;
 use scheduling::Ftrace;
-use schema::{chrome_events, metadata, packet};
+use schema::packet;
 use tracks::Tracks;
 
 /// Perfetto pairs begins and ends wrongly from a depth of 512.
@@ -93,7 +94,6 @@ impl<'a> Found<'a> {
         let mut encoded = Buffer::default();
         // Perfetto guesses the format from the first bytes, so no text of the trace may be there.
         Sequence::EVENTS.start(&mut encoded, |out| out.bytes(packet::SYNC_MARKER, [0; 128]));
-        put_metadata(&mut encoded, "writer", "tracemill");
         output.write(&*encoded)?;
         Ok(Self { names, declared_texts, carrier, scheduler, scheduled, unless_sampled, encoded })
     }
@@ -123,10 +123,14 @@ impl<'a> Found<'a> {
         let origin = Origin::before(gathered.span.start);
         let tracks = Tracks::new(&gathered, &mut names, &scheduled, &taken);
         tracks.write(&names, &gathered.series, output)?;
-        write_metadata(context, &gathered, &tracks, origin, output)?;
+        if let Nanos(earlier @ ..0) = origin.0 {
+            let seconds = earlier.unsigned_abs() / 1_000_000_000;
+            context.advise(format!("Perfetto drops negative times, so all are {seconds} s later"));
+        }
 
         let (mut labels, mut profiles) = (Labels::default(), Profiles::new(&gathered));
         let mut encoded = Buffer::default();
+        metadata::put(&mut encoded, &gathered, &tracks, origin);
         arg_names.declare(&mut encoded);
         output.write(&*encoded)?;
         let new_renderer = || {
@@ -134,9 +138,7 @@ impl<'a> Found<'a> {
             move |stretch: &Stretch, out: &mut Outbox<'_, Rendered>| events.render(stretch, out)
         };
         gathered.outline(context, DEEPEST, new_renderer, |piece: &mut Rendered| {
-            encoded.truncate(0);
-            labels.declare(&piece.labels, &gathered.symbols, &mut encoded);
-            output.write(&*encoded)?;
+            labels.declare(&piece.labels, &gathered.symbols, output)?;
             profiles.declare(&piece.sampled, output)?;
             output.write(&*piece.packets)
         })?;
@@ -152,42 +154,4 @@ impl<'a> Found<'a> {
         let ftrace = Ftrace { origin, tracks: &tracks, unplaced };
         scheduler::render(context, scheduler, || ftrace, |packets| output.write(packets))
     }
-}
-
-fn write_metadata(
-    context: &Context,
-    gathered: &Gathered<'_>,
-    tracks: &Tracks,
-    Origin(origin): Origin,
-    output: &mut Output,
-) -> Result<()> {
-    let mut out = Buffer::default();
-    gathered.metadata.iter().for_each(|(key, value)| put_metadata(&mut out, key, value));
-    for (thread, priority) in &gathered.priorities {
-        put_metadata(
-            &mut out,
-            &format!("priority of thread {}", thread.tid),
-            &priority.to_string(),
-        );
-    }
-    for (id, stand_in) in &tracks.stand_ins {
-        put_metadata(&mut out, &format!("true id of {stand_in}"), &id.to_string());
-    }
-    if origin != Nanos(0) {
-        put_metadata(&mut out, "origin_ns", &origin.0.to_string());
-        let seconds = origin.0.unsigned_abs() / 1_000_000_000;
-        context.advise(format!("Perfetto drops negative times, so all are {seconds} s later"));
-    }
-    output.write(&*out)
-}
-
-fn put_metadata(out: &mut Buffer, key: &str, value: &str) {
-    Sequence::EVENTS.packet(out, |out| {
-        out.message(packet::CHROME_EVENTS, |out| {
-            out.message(chrome_events::METADATA, |out| {
-                out.bytes(metadata::NAME, key);
-                out.bytes(metadata::STRING, value);
-            })
-        })
-    });
 }

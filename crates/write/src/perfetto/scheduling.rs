@@ -81,7 +81,7 @@ impl Renderer for Ftrace<'_> {
         if woken.idle {
             return;
         }
-        let waker = waker.map_or(0, |waker| self.tracks.tid(waker));
+        let waker = waker.filter(|&tid| tid != Tid(0)).map_or(0, |waker| self.tracks.tid(waker));
         self.put_event(out, (time, cpu, waker), ftrace::WAKING, |out| {
             self.put_thread(out, woken, [waking::COMM, waking::TID, waking::PRIORITY]);
             out.uint(waking::TARGET_CPU, cpu.0.into());

@@ -1,13 +1,18 @@
 //! Described arguments that wait for their slice to be drawn.
 
+use super::{Stretch, Stroke};
 use crate::stacks::nesting::MOST_HELD_ARGS;
 
 /// A larger allocation is not worth keeping for the next slice.
 const MOST_REUSED: usize = 1 << 10;
 
-/// Some bytes in [`Kept`], or by default none.
-#[derive(Clone, Copy, Default, PartialEq)]
+/// Some bytes in [`Kept`].
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Ticket(u32);
+
+impl Ticket {
+    pub(super) const NONE: Self = Self(0);
+}
 
 pub(super) struct Kept {
     /// The first stays empty.
@@ -34,7 +39,7 @@ impl Kept {
         if bytes.is_empty() {
             return ticket;
         }
-        if ticket == Ticket::default() {
+        if ticket == Ticket::NONE {
             ticket = self.free.pop().unwrap_or_else(|| {
                 self.lists.push(Vec::new());
                 Ticket(self.lists.len() as u32 - 1)
@@ -47,10 +52,10 @@ impl Kept {
 
     /// Moves the bytes of `more` to the end of those of `ticket`, and returns the ticket for both.
     pub(super) fn join(&mut self, ticket: Ticket, more: Ticket) -> Ticket {
-        if ticket == Ticket::default() {
+        if ticket == Ticket::NONE {
             return more;
         }
-        if more != Ticket::default() {
+        if more != Ticket::NONE {
             let lists = self.lists.get_disjoint_mut([ticket.0 as usize, more.0 as usize]);
             let [list, rest] = lists.expect("each ticket has one holder");
             list.append(rest);
@@ -59,10 +64,16 @@ impl Kept {
         ticket
     }
 
+    /// Draws a stroke with the arguments of its begin and its end, and forgets those.
+    pub(super) fn draw(&mut self, stroke: Stroke, tickets: [Ticket; 2], out: &mut Stretch) {
+        out.draw(stroke, tickets.map(|ticket| &self.lists[ticket.0 as usize][..]));
+        tickets.into_iter().for_each(|ticket| self.take(ticket, |_| {}));
+    }
+
     /// Lends the bytes, and then forgets them.
     #[inline(always)]
     pub(super) fn take(&mut self, ticket: Ticket, take: impl FnOnce(&[u8])) {
-        if ticket == Ticket::default() {
+        if ticket == Ticket::NONE {
             return take(&[]);
         }
         let list = &mut self.lists[ticket.0 as usize];

@@ -5,6 +5,7 @@
 //! about it by then changes nothing that was given before. Unlike [`Gathered::nest`] this pass never
 //! starts over, and its results can go straight to an output.
 
+mod held;
 mod kept;
 mod moments;
 mod outliner;

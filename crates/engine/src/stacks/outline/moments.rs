@@ -24,7 +24,7 @@ struct Moment {
 
 impl Moment {
     fn new(Edge { time, frame, at, args }: Edge<'_>, outliner: &mut Outliner) -> Self {
-        Self { time, frame, at, args: outliner.kept.add(Ticket::default(), args) }
+        Self { time, frame, at, args: outliner.kept.add(Ticket::NONE, args) }
     }
 
     fn is_in_record(self, record: Offset) -> bool {

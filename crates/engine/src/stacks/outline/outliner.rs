@@ -3,18 +3,14 @@
 //! Of two slices that partly overlap, the later gets a lane of its own. A slice that shares its
 //! start with an open one must start after that in the output, so its start is held until then.
 
-use std::cmp::Reverse;
-
 use tracemill_model::{Loss, Losses, Nanos, Offset, Scope};
 
+use super::held::{Held, Turn};
 use super::kept::{Kept, Ticket};
 use super::{LaneId, Stretch, Stroke, StrokeKind};
 use crate::stacks::FrameId;
 use crate::stacks::nesting::{Edge, Ending};
 use crate::stacks::spans::MOST_OPEN;
-
-/// How many edges may be held. Past that, those of no length go ahead of the slices around them.
-const MOST_HELD: usize = 32 << 10;
 
 /// A slice that is under way.
 #[derive(Clone, Copy)]
@@ -27,30 +23,19 @@ pub(super) struct Open {
     /// The earliest end of this slice and those beneath it.
     soonest: Nanos,
     pub(super) at: Offset,
-    /// Its place among the edges of its time.
-    turn: u64,
+    turn: Turn,
     is_begin: bool,
     /// Whether it gets a lane of its own.
     is_aside: bool,
-}
-
-/// A stroke that waits for the start of a slice around it.
-struct Held {
-    /// Of two with one turn, the one that was closed later is the parent.
-    place: (Nanos, u64, Reverse<u64>),
-    stroke: Stroke,
-    args: [Ticket; 2],
 }
 
 #[derive(Default)]
 pub(super) struct Outliner {
     /// By start.
     pub(super) open: Vec<Open>,
-    /// By place.
-    held: Vec<Held>,
+    held: Held,
     pub(super) kept: Kept,
     pub(super) losses: Losses,
-    turns: u64,
     lane: LaneId,
     lanes: u64,
     /// Where a thread's slices that lack a begin start. Async spans have none.
@@ -101,14 +86,14 @@ impl Outliner {
         let args = if !args.is_empty() && self.kept.is_full() {
             self.keep_when_full(edge, out)
         } else {
-            self.kept.add(Ticket::default(), args)
+            self.kept.add(Ticket::NONE, args)
         };
         let is_aside = self.open.len() >= self.deepest;
         if is_aside {
             self.losses.add(Loss::SliceTooDeep, at);
         }
         let (is_begin, end) = (end.is_none(), end.unwrap_or(Nanos::MAX));
-        let (soonest, turn) = (self.soonest().min(end), self.next_turn());
+        let (soonest, turn) = (self.soonest().min(end), self.held.next_turn());
         self.open.push(Open { frame, args, start, end, soonest, at, turn, is_begin, is_aside });
         self.depth = self.depth.max(self.open.len());
     }
@@ -116,13 +101,13 @@ impl Outliner {
     #[cold]
     fn keep_when_full(&mut self, edge: Edge<'_>, out: &mut Stretch) -> Ticket {
         self.release_moments(out);
-        let ticket = self.kept.add(Ticket::default(), edge.args);
+        let ticket = self.kept.add(Ticket::NONE, edge.args);
         if !self.kept.is_full() {
             return ticket;
         }
         self.losses.add(Loss::ArgumentsDetached, edge.at);
         self.instant(edge.time, edge.frame, Scope::Thread, ticket, out);
-        Ticket::default()
+        Ticket::NONE
     }
 
     /// Closes a thread's innermost begin, or else draws a slice from the thread's start.
@@ -166,8 +151,18 @@ impl Outliner {
 
     /// The slice of an end that has no begin.
     fn missing(Edge { frame, at, .. }: Edge<'_>, start: Nanos) -> Open {
-        let (args, end) = (Ticket::default(), Nanos::MAX);
-        Open { frame, args, start, end, soonest: end, at, turn: 0, is_begin: true, is_aside: false }
+        let (args, end) = (Ticket::NONE, Nanos::MAX);
+        Open {
+            frame,
+            args,
+            start,
+            end,
+            soonest: end,
+            at,
+            turn: Turn::default(),
+            is_begin: true,
+            is_aside: false,
+        }
     }
 
     /// Closes everything. Begins last until `last`, or until all they contain has ended.
@@ -179,7 +174,7 @@ impl Outliner {
             self.abandon(self.open.len() - 1, last, out);
         }
         if let Some(first) = self.first.take() {
-            self.release(first, out);
+            self.held.release(first, &mut self.kept, out);
         }
     }
 
@@ -274,7 +269,7 @@ impl Outliner {
         let is_plain = index + 1 == self.open.len() && !slice.is_aside;
         if is_plain {
             self.open.truncate(index);
-            if !self.may_start_at(slice.start) && !self.holds_since(slice.start) {
+            if !self.may_start_at(slice.start) && !self.held.has_any_since(slice.start) {
                 let stroke = self.stroke(&slice, end, incomplete);
                 return self.kept.take(slice.args, |args| out.draw(stroke, [args, end_args]));
             }
@@ -307,18 +302,18 @@ impl Outliner {
         if slice.is_aside {
             self.draw_aside(stroke, slice.args, end_args, out);
         } else {
-            let args = [slice.args, self.kept.add(Ticket::default(), end_args)];
-            self.hold(Stroke { kind: StrokeKind::Start, ..stroke }, Some(slice.turn), args, out);
+            let args = [slice.args, self.kept.add(Ticket::NONE, end_args)];
+            self.held.add(Stroke { kind: StrokeKind::Start, ..stroke }, Some(slice.turn), args);
             let end = Stroke { kind: StrokeKind::End, ..stroke };
             if stroke.end == stroke.start {
-                self.hold(end, None, Default::default(), out);
+                self.hold_moment(end, Ticket::NONE, out);
             } else {
                 out.draw(end, [&[], &[]]);
             }
         }
         let mut neighbours = self.open[index.saturating_sub(1)..].iter().take(2);
         if self.first != Some(slice.start) && !neighbours.any(|other| other.start == slice.start) {
-            self.release(slice.start, out);
+            self.held.release(slice.start, &mut self.kept, out);
         }
     }
 
@@ -338,41 +333,25 @@ impl Outliner {
     ) {
         let stroke = point(StrokeKind::Instant(scope), self.lane, frame, time);
         if scope == Scope::Thread && self.may_start_at(time) {
-            self.hold(stroke, None, [args, Ticket::default()], out);
+            self.hold_moment(stroke, args, out);
         } else {
             self.kept.take(args, |args| out.draw(stroke, [args, &[]]));
         }
     }
 
-    /// Without a turn, it follows all that came so far.
-    fn hold(&mut self, stroke: Stroke, turn: Option<u64>, args: [Ticket; 2], out: &mut Stretch) {
-        let now = self.next_turn();
-        let place = (stroke.start, turn.unwrap_or(now), Reverse(now));
-        let later = self.held.iter().rev().take_while(|held| held.place > place).count();
-        self.held.insert(self.held.len() - later, Held { place, stroke, args });
-        // A start must not go ahead of the end that is about to be held.
-        if stroke.kind != StrokeKind::Start && (self.held.len() > MOST_HELD || self.kept.is_full())
-        {
+    /// Holds an instant, or the end of a slice with no length.
+    fn hold_moment(&mut self, stroke: Stroke, args: Ticket, out: &mut Stretch) {
+        self.held.add(stroke, None, [args, Ticket::NONE]);
+        if self.held.is_full() || self.kept.is_full() {
             self.release_moments(out);
         }
     }
 
-    fn release(&mut self, time: Nanos, out: &mut Stretch) {
-        let from = self.held.partition_point(|held| held.place.0 < time);
-        let to = self.held.partition_point(|held| held.place.0 <= time);
-        self.held.drain(from..to).for_each(|held| held.draw(&mut self.kept, out));
-    }
-
     #[cold]
     fn release_moments(&mut self, out: &mut Stretch) {
-        let mut misplaced = None;
-        for held in self.held.extract_if(.., |held| held.stroke.start == held.stroke.end) {
-            let around = self.open.last().filter(|top| top.start == held.stroke.start);
-            misplaced = misplaced.or(around.map(|top| top.at));
-            held.draw(&mut self.kept, out);
-        }
-        if let Some(at) = misplaced {
-            self.losses.add(Loss::SliceOrder, at);
+        let last = self.held.release_moments(&mut self.kept, out);
+        if let Some(around) = self.open.last().filter(|top| Some(top.start) == last) {
+            self.losses.add(Loss::SliceOrder, around.at);
         }
     }
 
@@ -383,19 +362,8 @@ impl Outliner {
     }
 
     #[inline(always)]
-    fn holds_since(&self, time: Nanos) -> bool {
-        self.held.last().is_some_and(|held| held.place.0 >= time)
-    }
-
-    #[inline(always)]
     fn soonest(&self) -> Nanos {
         self.open.last().map_or(Nanos::MAX, |top| top.soonest)
-    }
-
-    #[inline(always)]
-    fn next_turn(&mut self) -> u64 {
-        self.turns += 1;
-        self.turns
     }
 
     #[inline(always)]
@@ -407,14 +375,6 @@ impl Outliner {
         self.lanes += 1;
         out.draw(point(StrokeKind::Lane, LaneId(self.lanes), frame, Nanos(0)), [&[], &[]]);
         LaneId(self.lanes)
-    }
-}
-
-impl Held {
-    fn draw(self, kept: &mut Kept, out: &mut Stretch) {
-        let mut end_args = Vec::new();
-        kept.take(self.args[1], |args| end_args.extend_from_slice(args));
-        kept.take(self.args[0], |args| out.draw(self.stroke, [args, &end_args]));
     }
 }
 

@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use tracemill_model::{Losses, Nanos, Offset, Scope};
 
 use super::Stretch;
+use super::kept::Ticket;
 use super::moments::Moments;
 use super::outliner::Outliner;
 use crate::Result;
@@ -154,7 +155,7 @@ impl Lanes<'_> {
         if kind == Kind::Begin {
             outliner.begin(edge, out);
         } else {
-            let args = outliner.kept.add(Default::default(), edge.args);
+            let args = outliner.kept.add(Ticket::NONE, edge.args);
             outliner.instant(time, frame, Scope::Thread, args, out);
         }
     }
