@@ -28,12 +28,12 @@ fn comparisons() -> [Comparison; 7] {
     // Its FXT importer drops a slice that ends before it starts, where we keep it with no length.
     let forward = "not (slice.name = 'DoStuff' and dur = 0)";
     [
-        // An empty category is null when it comes from JSON.
+        // An empty category is null when it comes from JSON. Only `perfetto` gives a span its process.
         compare(
             "slices",
             2,
             &format!(
-                "select pid, {}, slice.name, ifnull(category, ''), {}, ts, dur from slice
+                "select iif(utid is null and dur > 0, null, pid), {}, slice.name, ifnull(category, ''), {}, ts, dur from slice
                  left join thread_track on thread_track.id = track_id left join thread using (utid)
                  left join process_track on process_track.id = track_id
                  left join process on process.upid = ifnull(thread.upid, process_track.upid)
@@ -54,12 +54,14 @@ fn comparisons() -> [Comparison; 7] {
         ),
         compare("processes", 0, "select pid, name from process where name != '' order by 1"),
         // An ftrace line must give a name, so idle and unnamed threads get Linux's words for those.
+        // In `perfetto` the viewer names thread 0, and we name its stand-in.
         compare(
             "threads",
             0,
             &format!(
                 "select pid, {tid}, thread.name from thread left join process using (upid)
-                 where thread.name not in ('', '<idle>', '<...>') order by 1, 2, 3"
+                 where thread.name not in ('', '<idle>', '<...>', 'swapper', 'thread 0')
+                 order by 1, 2, 3"
             ),
         ),
         // The importers name tracks differently, so a track is known by its values.
