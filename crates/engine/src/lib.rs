@@ -10,6 +10,7 @@ mod huge_pages;
 pub mod input;
 mod names;
 pub mod output;
+pub mod overview;
 pub mod pack;
 pub mod pipeline;
 mod scan;

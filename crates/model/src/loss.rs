@@ -237,6 +237,15 @@ catalogue! {
         Some("convert them one by one to keep the weights");
     UnmappedAddress, "unmapped_address", Note,
         "a sampled address lies in no module, so its frame is the bare address", None;
+    SliceOmitted, "slice_omitted", Note, "the overview has no room for a short slice or async span", None;
+    EventOmitted, "event_omitted", Note, "the overview has no room for an instant or a log", None;
+    FlowOmitted, "flow_omitted", Note, "the overview has no room for an event's flow, which is left out whole", None;
+    CounterThinned, "counter_thinned", Note, "the overview has no room for a counter's value between its peaks", None;
+    SchedulingCoarsened, "scheduling_coarsened", Note,
+        "the overview has no room for a switch or wakeup, so a processor shows the thread that ran most", None;
+    SamplesMerged, "samples_merged", Note, "the overview adds a sample's weight to another of its stack", None;
+    StackFolded, "stack_folded", Note, "the overview has no room for a light stack, so its caller has its weight", None;
+    DataOmitted, "data_omitted", Note, "an overview has no blobs, last branches or labels of objects", None;
     SampleDropped, "sample_dropped", Note,
         "the output format has no place for a stack sample", Some("--to firefox or --to chrome keeps it");
     EventDropped, "event_dropped", Note,

@@ -10,9 +10,11 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod fit;
 mod reading;
 mod split;
 
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -29,6 +31,7 @@ pub use tracemill_model::{
     Loss, LossCount, Losses, Nanos, Offset, Pid, ProviderId, Severity, Tid, Unit,
 };
 pub use tracemill_read::InputFormat;
+use tracemill_read::OpenTrace;
 pub use tracemill_write::OutputFormat;
 
 /// A trace, and how to read it.
@@ -73,13 +76,21 @@ pub struct Target {
     pub compression: Option<Compression>,
     /// For `fuchsia-json`, a second file that takes names and scheduling, one object a line.
     pub system_events: Option<PathBuf>,
+    /// The most that it may hold before compression. A larger trace becomes an overview.
+    pub max_size: Option<u64>,
 }
 
 impl Target {
     /// An output that is compressed if its name ends in `.gz` or `.zst`.
     pub fn new(path: impl Into<PathBuf>, format: OutputFormat) -> Self {
         let path = path.into();
-        Self { compression: Compression::for_path(&path), path, format, system_events: None }
+        Self {
+            compression: Compression::for_path(&path),
+            path,
+            format,
+            system_events: None,
+            max_size: None,
+        }
     }
 }
 
@@ -95,6 +106,8 @@ pub struct Report {
     pub losses: Losses,
     /// Remarks on the result, such as that it is too large for its viewer.
     pub advice: Vec<String>,
+    /// If the output is an overview, a busy stretch of the trace's clock that should fit in full detail.
+    pub busy_window: Option<Range<Nanos>>,
 }
 
 impl Source {
@@ -121,13 +134,13 @@ impl Source {
     pub fn convert(&self, target: &Target) -> Result<Report> {
         self.read(|context, reading| {
             let create = |path: &PathBuf| reading.create_output(path, target.compression);
-            let mut output = create(&target.path)?;
+            let mut output = create(&target.path)?.limit_to(target.max_size.unwrap_or(u64::MAX));
             let system_path = target
                 .system_events
                 .as_ref()
                 .filter(|_| target.format == OutputFormat::FuchsiaJson);
             let mut system_output = system_path.map(create).transpose()?;
-            reading.with_trace(|trace| match &mut system_output {
+            let mut write = |trace: OpenTrace<'_>| match &mut system_output {
                 Some(system) => {
                     system.refuse_same_file(&output)?;
                     tracemill_write::write_fuchsia_json_split(
@@ -138,7 +151,11 @@ impl Source {
                     )
                 }
                 None => target.format.write(context, trace, &mut output),
-            })?;
+            };
+            let busy_window = match target.max_size {
+                Some(size) => fit::write(context, reading, (target, size), &mut write)?,
+                None => reading.with_trace(write).map(|()| None)?,
+            };
             let output_size = output.size();
             let closed = system_output
                 .into_iter()
@@ -147,7 +164,7 @@ impl Source {
                 .collect::<Result<Vec<_>>>()?;
             closed.into_iter().try_for_each(Closed::publish)?;
             let (losses, advice) = (context.losses(), context.advice());
-            Ok(Report { format: reading.format(), output_size, losses, advice })
+            Ok(Report { format: reading.format(), output_size, losses, advice, busy_window })
         })
     }
 

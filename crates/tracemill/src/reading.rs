@@ -114,7 +114,6 @@ impl<'a> Reading<'a> {
     }
 
     /// Allows [`Self::with_trace`] more than once. Losses that this counts are not counted again.
-    #[expect(dead_code, reason = "no command reads twice")]
     pub(crate) fn make_replayable(&mut self) -> Result<()> {
         if self.streams() { self.files.make_rereadable(0) } else { self.timeline().map(drop) }
     }

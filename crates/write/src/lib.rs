@@ -1,5 +1,6 @@
 //! The output formats. Each is a module with a `write` function.
 
+mod appetite;
 mod blob;
 mod chrome;
 mod firefox;
@@ -21,13 +22,14 @@ use std::fmt;
 use std::path::Path;
 
 use tracemill_engine::output::{Compression, Output};
+use tracemill_engine::overview::Appetite;
 use tracemill_engine::{Context, Result, Trace};
 
 pub use fuchsia_json::write_split as write_fuchsia_json_split;
 use viewer::Viewer;
 
 macro_rules! formats {
-    ($($(#[$doc:meta])* $variant:ident, $name:literal, $suffixes:expr, $viewer:expr, $write:path;)*) => {
+    ($($(#[$doc:meta])* $variant:ident, $name:literal, $suffixes:expr, $viewer:expr, $appetite:ident, $write:path;)*) => {
         /// A format that can be written.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         #[non_exhaustive]
@@ -49,6 +51,12 @@ macro_rules! formats {
                 match self { $(Self::$variant => &$suffixes,)* }
             }
 
+            /// What it holds of an overview.
+            #[doc(hidden)]
+            pub fn appetite(self) -> Appetite {
+                match self { $(Self::$variant => appetite::$appetite,)* }
+            }
+
             /// Writes all of `trace`.
             pub fn write(self, context: &Context, trace: impl Trace, output: &mut Output) -> Result<()> {
                 let viewer: Option<Viewer> = match self {
@@ -68,25 +76,25 @@ macro_rules! formats {
 
 formats! {
     /// Chrome trace JSON, as Perfetto and chrome://tracing load it.
-    Chrome, "chrome", [".json"], Some(Viewer::PERFETTO_JSON), chrome::write;
+    Chrome, "chrome", [".json"], Some(Viewer::PERFETTO_JSON), CHROME, chrome::write;
     /// The JSON of Fuchsia's trace2json.
-    FuchsiaJson, "fuchsia-json", [], None, fuchsia_json::write;
+    FuchsiaJson, "fuchsia-json", [], None, FUCHSIA_JSON, fuchsia_json::write;
     /// The Fuchsia trace format.
-    Fxt, "fxt", [".fxt"], Some(Viewer::PERFETTO_FXT), fxt::write;
+    Fxt, "fxt", [".fxt"], Some(Viewer::PERFETTO_FXT), FXT, fxt::write;
     /// Perfetto's own format.
-    Perfetto, "perfetto", [".pftrace", ".perfetto-trace"], Some(Viewer::PERFETTO), perfetto::write;
+    Perfetto, "perfetto", [".pftrace", ".perfetto-trace"], Some(Viewer::PERFETTO), PERFETTO, perfetto::write;
     /// The Firefox Profiler's processed format.
-    Firefox, "firefox", [".firefox.json"], Some(Viewer::FIREFOX), firefox::write;
+    Firefox, "firefox", [".firefox.json"], Some(Viewer::FIREFOX), FIREFOX, firefox::write;
     /// The same in its binary container, which loads faster.
-    FirefoxJslb, "firefox-jslb", [".jslb"], Some(Viewer::FIREFOX), firefox::write_jslb;
+    FirefoxJslb, "firefox-jslb", [".jslb"], Some(Viewer::FIREFOX), FIREFOX, firefox::write_jslb;
     /// speedscope's own format.
-    Speedscope, "speedscope", [".speedscope.json"], Some(Viewer::SPEEDSCOPE), speedscope::write;
+    Speedscope, "speedscope", [".speedscope.json"], Some(Viewer::SPEEDSCOPE), SPEEDSCOPE, speedscope::write;
     /// The protocol buffer that pprof reads.
-    Pprof, "pprof", [".pprof", ".pb"], None, pprof::write;
+    Pprof, "pprof", [".pprof", ".pb"], None, PPROF, pprof::write;
     /// A line for each stack, as flame graph tools take them.
-    Folded, "folded", [".folded"], None, folded::write;
+    Folded, "folded", [".folded"], None, FOLDED, folded::write;
     /// A flame graph in SVG.
-    Flamegraph, "flamegraph", [".svg"], None, flamegraph::write;
+    Flamegraph, "flamegraph", [".svg"], None, FOLDED, flamegraph::write;
 }
 
 impl OutputFormat {

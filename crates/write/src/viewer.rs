@@ -43,7 +43,7 @@ impl Viewer {
     pub(crate) fn advice(&self, size: u64) -> Option<String> {
         let (_, limit) = self.limits.iter().find(|&&(most, _)| size > most)?;
         Some(format!(
-            "the output holds {} MB, and {limit}; `tracemill top` and --to flamegraph work at any size",
+            "the output holds {} MB, and {limit}; --max-size makes an overview that opens, and `tracemill top` works at any size",
             size / MB
         ))
     }

@@ -20,6 +20,7 @@ const PERFETTO: &str = "tracemill convert IN -o /dev/null --to perfetto";
 const FIREFOX: &str = "tracemill convert IN -o /dev/null --to firefox";
 const SPEEDSCOPE: &str = "tracemill convert IN -o /dev/null --to speedscope";
 const PPROF: &str = "tracemill convert IN -o /dev/null --to pprof";
+const FIREFOX_OVERVIEW: &str = "tracemill convert IN -o /dev/null --to firefox --max-size 10M";
 
 pub const CASES: &[Case] = &[
     case(System, FUCHSIA_JSON).within(0.7),
@@ -81,6 +82,10 @@ pub const CASES: &[Case] = &[
     case(System, "tracemill convert IN -o OUT.json.gz"),
     case(System, "tracemill convert IN -o OUT.json.zst"),
     case(System, "tracemill convert IN -o /dev/null --to chrome --threads 1"),
+    case(System, "tracemill convert IN -o /dev/null --to perfetto --max-size 10M").within(3.0),
+    case(System, FIREFOX_OVERVIEW),
+    case(Calls, FIREFOX_OVERVIEW),
+    case(Tangled, FIREFOX_OVERVIEW),
     case(System, "tracemill info IN"),
     case(System, CHROME).sized(10_000).within_milliseconds(10.0),
     case(System, FIREFOX).sized(10_000).within_milliseconds(10.0),

@@ -37,11 +37,7 @@ impl Output {
         compression: Option<Compression>,
         inputs: &[Metadata],
     ) -> Result<Self> {
-        let name = if path == Path::new("-") {
-            "standard output".into()
-        } else {
-            path.display().to_string()
-        };
+        let name = Self::name_of(path);
         let destination = match Destination::open(path, inputs) {
             Ok(destination) => destination,
             Err(cause) => return Err(Error::Write { name, cause }),
@@ -49,6 +45,11 @@ impl Output {
         widen_pipe(destination.file());
         let compressor = compression.map(|kind| Compressor::new(kind, context.resources.workers()));
         Ok(Self { name, destination, compressor, gathered: Vec::new(), size: 0, limit: u64::MAX })
+    }
+
+    /// What messages call the output at `path`.
+    pub fn name_of(path: &Path) -> String {
+        if path == Path::new("-") { "standard output".into() } else { path.display().to_string() }
     }
 
     /// An output that only counts, and fails past `limit` bytes.

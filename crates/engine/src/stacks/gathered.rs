@@ -12,6 +12,7 @@ use super::collect::{Facts, Gatherer, Shared, Span};
 use super::modules::Memory;
 use super::ordering::{Hindsight, Segments};
 use super::remap::Remap;
+use super::symbols::SymbolsBuilder;
 use super::{
     Attacher, Describer, FrameId, Naming, Segment, Series, StackId, StackTable, Symbols, Tally,
 };
@@ -55,6 +56,8 @@ pub struct Gathered<'a> {
     pub ticks: Vec<(FrameId, u64)>,
     /// See [`Listing::tallies`](super::Listing::tallies).
     pub tallies: Vec<Tally>,
+    /// See [`Resolved::slices`](super::Resolved::slices).
+    pub given_slices: Option<StackTable>,
     pub(super) bounds: BTreeMap<Pid, Range<Nanos>>,
     pub(super) runs: Runs<'a>,
     pub(super) thread_spans: HashMap<Thread, Span>,
@@ -125,13 +128,21 @@ impl<'a> Gathering<'a> {
     ) -> Result<Gathered<'a>> {
         let Self { shared, sorter, learned } = self;
         let ((names, memory), mut totals) = (learned.into_inner(), shared.totals.into_inner());
-        let Epilogue { listing, sampling, span, bounds, priorities, metadata } = epilogue;
-        let mut remap =
-            Remap::new(context, naming, &listing.frames, shared.frames.into_sorted(), &memory)?;
+        let Epilogue { mut listing, sampling, span, bounds, priorities, metadata } = epilogue;
+        let mut builder = SymbolsBuilder::default();
+        let resolved = listing.take_resolved(&mut builder);
+        let raw = shared.frames.into_sorted();
+        let mut remap = Remap::new(context, (naming, builder), &listing.frames, raw, &memory)?;
         let mut sampled = StackTable::default();
         let shared_ids = remap.raw_stacks(shared.samples.into_inner(), &mut sampled);
-        let listed_ids = remap.listed_stacks(listing.stacks, &mut sampled);
+        let mut listed_ids = remap.listed_stacks(listing.stacks, &mut sampled);
         sampled.seal();
+        let mut given_slices = None;
+        if let Some(tables) = resolved {
+            (sampled, given_slices) = tables;
+            let count = sampled.ids().len() + given_slices.as_ref().map_or(0, |of| of.ids().len());
+            listed_ids = (0..=count as u32).map(StackId).collect();
+        }
 
         let (series, numbers): (Vec<_>, Vec<_>) = shared.series.into_sorted().into_iter().unzip();
         let mut series_indexes = vec![0; series.len()];
@@ -154,6 +165,7 @@ impl<'a> Gathering<'a> {
             listed_ids,
             series_indexes,
             sampled,
+            given_slices,
             sampling,
             bounds,
             priorities,
@@ -225,7 +237,11 @@ impl Gathered<'_> {
         new_state: impl FnMut() -> S,
         append: impl Fn(&mut S, &mut P, &[StackId]) -> Result<()> + Sync,
     ) -> Result<(StackTable, S)> {
-        self.pass::<TIMELINE, P, S>(context, Segment::weigh::<TIMELINE>, render, new_state, append)
+        let work = |segment: &mut Segment, stacks: &mut StackTable, piece: &mut P| {
+            segment.weigh::<TIMELINE>(stacks);
+            render(segment, piece);
+        };
+        self.pass::<TIMELINE, P, S>(context, work, new_state, append)
     }
 
     /// [`Self::nest`] for a consumer that needs no stacks of slices, and so no self times.
@@ -237,7 +253,9 @@ impl Gathered<'_> {
         append: impl Fn(&mut S, &mut P) -> Result<()> + Sync,
     ) -> Result<S> {
         let append = |state: &mut S, piece: &mut P, _: &[StackId]| append(state, piece);
-        Ok(self.pass::<true, P, S>(context, |_, _| {}, render, new_state, append)?.1)
+        let work =
+            |segment: &mut Segment, _: &mut StackTable, piece: &mut P| render(segment, piece);
+        Ok(self.pass::<true, P, S>(context, work, new_state, append)?.1)
     }
 
     /// The same for one that needs no marks either, but only [edges](Segment::for_each_stack_edge).
@@ -249,14 +267,16 @@ impl Gathered<'_> {
         append: impl Fn(&mut S, &mut P) -> Result<()> + Sync,
     ) -> Result<S> {
         let append = |state: &mut S, piece: &mut P, _: &[StackId]| append(state, piece);
-        Ok(self.pass::<false, P, S>(context, |_, _| {}, render, new_state, append)?.1)
+        let work =
+            |segment: &mut Segment, _: &mut StackTable, piece: &mut P| render(segment, piece);
+        Ok(self.pass::<false, P, S>(context, work, new_state, append)?.1)
     }
 
-    fn pass<const TIMELINE: bool, P: Piece, S: Send>(
+    /// The stacks that `render` leaves in its table join those that are returned.
+    pub(crate) fn pass<const TIMELINE: bool, P: Piece, S: Send>(
         &self,
         context: &Context,
-        weigh: fn(&mut Segment, &mut StackTable),
-        render: impl Fn(&Segment, &mut P) + Sync,
+        render: impl Fn(&mut Segment, &mut StackTable, &mut P) + Sync,
         mut new_state: impl FnMut() -> S,
         append: impl Fn(&mut S, &mut P, &[StackId]) -> Result<()> + Sync,
     ) -> Result<(StackTable, S)> {
@@ -276,9 +296,7 @@ impl Gathered<'_> {
                 Ok(segments.next(&mut segment)?.then_some(segment))
             };
             let work = |mut segment: Segment, out: &mut Outbox<'_, Weighed<P>>| {
-                weigh(&mut segment, &mut out.piece.stacks);
-
-                render(&segment, &mut out.piece.rendered);
+                render(&mut segment, &mut out.piece.stacks, &mut out.piece.rendered);
                 segment.clear();
                 spare.lock().insert(thread::current().id(), segment);
                 Ok(())

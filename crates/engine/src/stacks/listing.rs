@@ -1,8 +1,11 @@
 //! Stacks that a reader lists itself, because its format names frames rather than addresses.
 
+use std::sync::Arc;
+
 use tracemill_model::{NamedFrame, Offset};
 
-use super::{FrameId, StackTable};
+use super::symbols::SymbolsBuilder;
+use super::{FrameId, StackTable, Symbols};
 
 /// How many samples a function has, in a profile that recorded no stacks.
 #[derive(Clone, Copy, Debug)]
@@ -36,6 +39,17 @@ pub struct Listing {
     pub ticks_at: Offset,
     /// If stacks were not recorded, the true counts. Samples then have one frame each.
     pub tallies: Vec<Tally>,
+    /// Takes the place of `frames`, if all of the trace's samples are listed.
+    pub resolved: Option<Resolved>,
+}
+
+/// The frames of a trace that was gathered before, under the naming that its consumer wants.
+pub struct Resolved {
+    /// What they are called.
+    pub symbols: Arc<Symbols>,
+    /// The stacks of self times, for a trace that lacks some of its slices. Those come as samples,
+    /// whose ids go on from the listing's last. A sample with no weight starts a gap.
+    pub slices: Option<StackTable>,
 }
 
 impl Listing {
@@ -43,5 +57,21 @@ impl Listing {
     pub fn add_frame(&mut self, frame: NamedFrame) -> FrameId {
         self.frames.push(frame);
         FrameId(self.frames.len() as u32 - 1)
+    }
+
+    /// If it is resolved, takes its tables of samples and slices, with the frames that they use.
+    pub(super) fn take_resolved(
+        &mut self,
+        builder: &mut SymbolsBuilder,
+    ) -> Option<(StackTable, Option<StackTable>)> {
+        let Resolved { symbols, mut slices } = self.resolved.take()?;
+        let (mut sampled, mut copies) =
+            (std::mem::take(&mut self.stacks), vec![None; symbols.frames.len()]);
+        for table in [&mut sampled].into_iter().chain(&mut slices) {
+            table.rename(|frame| {
+                *copies[frame.0 as usize].get_or_insert_with(|| builder.copy(&symbols, frame))
+            });
+        }
+        Some((sampled, slices))
     }
 }

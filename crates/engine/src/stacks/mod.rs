@@ -33,8 +33,7 @@ pub use edges::StackEdge;
 pub use frames::Series;
 pub(crate) use frames::{Cached, Interner};
 pub use gathered::{Gathered, Gathering, gather, run_spill, sort_memory};
-
-pub use listing::{Listing, Tally};
+pub use listing::{Listing, Resolved, Tally};
 pub use modules::{Memory, MemoryFact};
 pub use outline::{Attacher, Attachment, Label, LaneId, Section, Stretch, Stroke, StrokeKind};
 pub use relisting::Relisting;

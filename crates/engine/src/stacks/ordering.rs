@@ -209,10 +209,11 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
                 self.spans.take(id, kind, edge, &mut self.nester.losses, segment);
             }
             _ => {
-                let change = (rows::counted(&row) - self.counter).clamp(f64::MIN, f64::MAX);
+                let value = rows::counted(&row);
+                let change = (value - self.counter).clamp(f64::MIN, f64::MAX);
                 // As the viewer will sum them, so that rounding does not build up.
                 self.counter += change;
-                segment.points.push(Point { time, change });
+                segment.points.push(Point { time, value, change });
             }
         }
     }

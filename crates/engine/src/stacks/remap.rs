@@ -51,7 +51,7 @@ impl Remap {
     /// `raw` is sorted, so that the order of the result depends on the content alone.
     pub(super) fn new(
         context: &Context,
-        naming: Naming,
+        (naming, builder): (Naming, SymbolsBuilder),
         listed: &[NamedFrame],
         mut raw: Vec<(RawFrame, Sighting)>,
         memory: &Memory,
@@ -73,8 +73,7 @@ impl Remap {
         context.report(&losses);
 
         let unset = Expansion { start: 0, end: 0, role: Role::None, label: None };
-        let (builder, expanded, expansions) =
-            (SymbolsBuilder::default(), Vec::new(), vec![unset; listed.len() + raw.len()]);
+        let (expanded, expansions) = (Vec::new(), vec![unset; listed.len() + raw.len()]);
         let mut remap = Self { naming, builder, expanded, expansions, listed: listed.len() };
         // Samples' frames go first, and so are sure of a colour among many categories.
         let (labels, sampled): (Vec<_>, Vec<_>) =

@@ -74,6 +74,8 @@ pub struct Weighted {
 pub struct Point {
     /// When it took that value.
     pub time: Nanos,
+    /// The value.
+    pub value: f64,
     /// How much it changed, from zero at first.
     pub change: f64,
 }
@@ -189,7 +191,7 @@ impl Segment {
     }
 
     /// Follows the steps, and adds each slice's self time to its stack in `table`.
-    pub(super) fn weigh<const TIMELINE: bool>(&mut self, table: &mut StackTable) {
+    pub(crate) fn weigh<const TIMELINE: bool>(&mut self, table: &mut StackTable) {
         let mut callers = Vec::new();
         for part in &mut self.parts {
             let (steps, first) = (&self.steps[part.steps.clone()], self.self_times.len());

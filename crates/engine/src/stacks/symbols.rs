@@ -164,6 +164,19 @@ impl SymbolsBuilder {
         self.number(Frame { function, category, line: running_line, file, address, inline_depth })
     }
 
+    /// Takes over a frame of other tables.
+    pub(super) fn copy(&mut self, from: &Symbols, frame: FrameId) -> FrameId {
+        let frame = from.frames[frame.0 as usize];
+        let function = from.function(frame.function).clone();
+        let [file, running_file] = [function.file, frame.file]
+            .map(|file| file.map(|file| self.files.number(from.files[file as usize].clone())));
+        let library = function.library.map(|library| from.libraries[library as usize].clone());
+        let library = library.map(|library| self.libraries.number(library));
+        let function = FunctionId(self.functions.number(Function { file, library, ..function }));
+        let category = self.categories.number(from.categories[frame.category as usize].clone());
+        self.number(Frame { function, category, file: running_file, ..frame })
+    }
+
     pub(super) fn number(&mut self, frame: Frame) -> FrameId {
         FrameId(self.frames.number(frame))
     }

@@ -91,7 +91,7 @@ impl StackTable {
     }
 
     #[inline(always)]
-    pub(super) fn add_weight(&mut self, id: StackId, weight: u64) {
+    pub(crate) fn add_weight(&mut self, id: StackId, weight: u64) {
         let node = &mut self.nodes[id.index()];
         node.weight = node.weight.saturating_add(weight);
     }
@@ -264,6 +264,23 @@ impl StackTable {
         ids
     }
 
+    /// Each stack's weight with that of all below it, by id. The first is the whole table's.
+    pub fn totals(&self) -> Vec<u64> {
+        let mut totals = huge_pages::filled(self.nodes.len(), 0u64);
+        for id in self.ids().rev() {
+            let total = totals[id.index()].saturating_add(self.weight(id));
+            let parent = self.parent(id).index();
+            totals[id.index()] = total;
+            totals[parent] = totals[parent].saturating_add(total);
+        }
+        totals
+    }
+
+    /// Gives the stacks of a sealed table other frames.
+    pub(super) fn rename(&mut self, mut rename: impl FnMut(FrameId) -> FrameId) {
+        self.nodes[1..].iter_mut().for_each(|node| node.frame = rename(node.frame));
+    }
+
     /// Sets all weights and counts to zero.
     pub(super) fn clear_weights(&mut self) {
         self.nodes.iter_mut().for_each(|node| node.weight = 0);
@@ -299,7 +316,7 @@ impl StackTable {
     }
 
     /// Frees what only additions need. None may follow.
-    pub(super) fn seal(&mut self) {
+    pub(crate) fn seal(&mut self) {
         self.slots = Vec::new();
     }
 }

@@ -130,16 +130,7 @@ impl CallTree {
 
     /// Each node's weight with that of all below it, by id. The first is the whole tree's.
     pub fn totals(&self) -> Vec<u64> {
-        let mut totals = huge_pages::filled(self.stacks.ids().len() + 1, 0u64);
-        for id in self.stacks.ids().rev() {
-            let (total, parent) = (
-                totals[id.index()].saturating_add(self.stacks.weight(id)),
-                self.stacks.parent(id).index(),
-            );
-            totals[id.index()] = total;
-            totals[parent] = totals[parent].saturating_add(total);
-        }
-        totals
+        self.stacks.totals()
     }
 
     /// Visits the nodes depth first. A node whose entry `visit` answers with false is passed over

@@ -17,6 +17,7 @@ mod go_pprof;
 mod jit_cases;
 mod matrix;
 mod native_symbols;
+mod overview;
 mod perf_data;
 mod perf_script;
 mod perfetto;

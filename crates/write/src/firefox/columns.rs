@@ -59,8 +59,8 @@ pub(super) struct Rows {
 }
 
 impl Rows {
-    fn of(range: &Range<usize>) -> Self {
-        Self { count: range.len() as u64, frames: usize::from(!range.is_empty()) }
+    fn of(count: usize) -> Self {
+        Self { count: count as u64, frames: usize::from(count > 0) }
     }
 
     fn add(&mut self, more: Self) {
@@ -105,13 +105,23 @@ impl Piece for Packed {
 }
 
 impl Packed {
-    pub(super) fn fill(&mut self, segment: &Segment, origin: Nanos, keys: &ArgKeys) {
+    /// If self times are given among the samples, their stacks are those after `last_sampled`.
+    pub(super) fn fill(
+        &mut self,
+        segment: &Segment,
+        last_sampled: Option<StackId>,
+        origin: Nanos,
+        keys: &ArgKeys,
+    ) {
         let since = move |time: Nanos| time.0.abs_diff(origin.0);
         for part in &segment.parts {
             let (self_times, samples) = (
                 &segment.self_times[part.self_times.clone()],
                 &segment.samples[part.samples.clone()],
             );
+            let given = last_sampled.map(|last| set_apart(samples, last));
+            let (self_times, samples) =
+                given.as_ref().map_or((self_times, samples), |given| (&given.0, &given.1));
             self.self_stacks.extend(self_times.iter().map(|row| row.stack));
             self.put_weighted([Column::SelfTime, Column::SelfWeight], self_times, origin);
             self.put_weighted([Column::SampleTime, Column::SampleWeight], samples, origin);
@@ -131,7 +141,7 @@ impl Packed {
             }
             let flows = self.put_marks(segment, &segment.marks[part.marks.clone()], origin, keys);
             let [self_times, samples_rows, marks, points] =
-                [&part.self_times, &part.samples, &part.marks, &part.points].map(Rows::of);
+                [self_times.len(), samples.len(), part.marks.len(), points.len()].map(Rows::of);
             let sampled =
                 samples.first().zip(samples.last()).map(|(first, last)| first.time..last.time);
             self.parts.push((
@@ -146,6 +156,11 @@ impl Packed {
                 flows,
             ));
         }
+    }
+
+    /// Gives the stacks of self times their final ids.
+    pub(super) fn renumber(&mut self, ids: &[StackId]) {
+        self.self_stacks.iter_mut().for_each(|id| *id = ids[id.index()]);
     }
 
     #[inline(always)]
@@ -204,6 +219,14 @@ impl Packed {
         }
         flow_ids.len() as u64
     }
+}
+
+/// Splits rows into self times, with ids of their own table, and true samples.
+fn set_apart(rows: &[Weighted], last_sampled: StackId) -> (Vec<Weighted>, Vec<Weighted>) {
+    let (mut self_times, samples): (Vec<Weighted>, _) =
+        rows.iter().partition(|row| row.stack > last_sampled || row.weight == 0);
+    self_times.iter_mut().for_each(|row| row.stack.0 = row.stack.0.saturating_sub(last_sampled.0));
+    (self_times, samples)
 }
 
 #[inline(always)]
@@ -269,7 +292,7 @@ impl<'a> Columns<'a> {
         &self.tapes[column as usize]
     }
 
-    pub(super) fn append(&mut self, packed: &mut Packed, final_ids: &[StackId]) -> Result<()> {
+    pub(super) fn append(&mut self, packed: &mut Packed) -> Result<()> {
         let mut flow_counts =
             packed.parts.iter().filter(|(rows, _)| rows.marks.count > 0).map(|&(_, flows)| flows);
         for (column, range) in &packed.frames {
@@ -281,7 +304,6 @@ impl<'a> Columns<'a> {
             self.flow_frames += usize::from(*column == Column::FlowId);
             self.tapes[*column as usize].push(frame)?;
         }
-        packed.self_stacks.iter_mut().for_each(|id| *id = final_ids[id.index()]);
         let mut stacks = &packed.self_stacks[..];
         for (part, _) in &packed.parts {
             if let Some(own @ [_, ..]) = stacks.split_off(..part.self_times.count as usize) {

@@ -17,7 +17,7 @@ mod times;
 
 use tracemill_engine::output::Output;
 use tracemill_engine::spill::{Packing, Spill};
-use tracemill_engine::stacks::{Gathered, Naming, gather, run_spill};
+use tracemill_engine::stacks::{Gathered, Naming, StackId, gather, run_spill};
 use tracemill_engine::{Context, Result, Trace};
 
 use args::{ArgKeys, ArgWriter};
@@ -56,9 +56,19 @@ fn finish(
     let spill = Spill::new(context, context.resources.spare_memory() / 16, Packing::Plain);
     gathered.sampling.advise_if_untimed(context);
     let origin = gathered.span.start;
-    let pack = |segment: &_, packed: &mut Packed| packed.fill(segment, origin, keys);
-    let (slices, mut columns) =
-        gathered.nest::<true, _, _>(context, pack, || Columns::new(&spill), Columns::append)?;
+    let given = gathered.given_slices.take();
+    let last_sampled = given.as_ref().map(|_| StackId(gathered.sampled().ids().len() as u32));
+    let pack = |segment: &_, packed: &mut Packed| packed.fill(segment, last_sampled, origin, keys);
+    let new_columns = || Columns::new(&spill);
+    let (slices, mut columns) = match given {
+        None => {
+            gathered.nest::<true, _, _>(context, pack, new_columns, |columns, packed, ids| {
+                packed.renumber(ids);
+                columns.append(packed)
+            })?
+        }
+        Some(slices) => (slices, gathered.marks(context, pack, new_columns, Columns::append)?),
+    };
     gathered.discard_rows();
     columns.finish()?;
 

@@ -102,6 +102,9 @@ pub struct ConvertFlags {
     /// The output format [default: by the output's name]
     #[arg(long, value_name = "FORMAT", value_parser = one_of(OutputFormat::ALL, OutputFormat::name))]
     to: Option<OutputFormat>,
+    /// The most to write, before compression. A larger trace becomes an overview
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    max_size: Option<u64>,
     /// Move the inputs in time so that all start when the first does
     #[arg(long)]
     pub align_starts: bool,
@@ -126,7 +129,9 @@ impl ConvertFlags {
             let convert = command.find_subcommand_mut("convert").expect("it is this command");
             convert.error(clap::error::ErrorKind::MissingRequiredArgument, message)
         })?;
-        Ok(Target::new(&self.output, format))
+        let mut target = Target::new(&self.output, format);
+        target.max_size = self.max_size;
+        Ok(target)
     }
 }
 

@@ -2,6 +2,7 @@
 
 #[path = "../common/console.rs"]
 mod console;
+mod detail;
 mod flags;
 mod info;
 mod selection;
@@ -33,7 +34,7 @@ fn run(command: Command) -> tracemill::Result<ExitCode> {
     match command {
         Command::Convert(mut convert) => {
             let target = convert.target().unwrap_or_else(|usage| usage.exit());
-            let report = read(&convert.input, |source| {
+            let mut report = read(&convert.input, |source| {
                 let mut source = source.clone();
                 (source.merged, source.align_starts) =
                     (convert.merged.clone(), convert.align_starts);
@@ -42,6 +43,10 @@ fn run(command: Command) -> tracemill::Result<ExitCode> {
             if !convert.merged.is_empty() {
                 // Each loss names its own.
                 convert.input.input = format!("{} inputs", convert.merged.len() + 1).into();
+            }
+            if let Some(window) = &report.busy_window {
+                let command = detail::command(window, &target);
+                report.advice.push(format!("for a busy window in full detail, run: {command}"));
             }
             Ok(conclude(&convert.input, &report.losses, &report.advice))
         }
