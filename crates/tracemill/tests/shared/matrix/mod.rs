@@ -34,6 +34,12 @@ impl Totals {
         Self { whole: self.whole + other.whole, functions }
     }
 
+    fn is_in_proportion_to(&self, other: &Self) -> bool {
+        let factor = self.whole.checked_div(other.whole).unwrap_or(0);
+        let mut pairs = self.functions.values().zip(other.functions.values());
+        self.whole == other.whole * factor && pairs.all(|(own, other)| own.0 == other.0 * factor)
+    }
+
     #[track_caller]
     fn assert_shown(&self, what: &str, shown: Weights) {
         let mut shown = Self::of(shown);

@@ -22,15 +22,11 @@ const SLICES: &str = "with recursive
         union all select parent_id, replace(name, ';', ':') || ';' || names, weight
         from path cross join slice on slice.id = caller)
     select names, sum(weight) from path where caller is null group by 1";
-/// Each sampled stack, with its number of samples.
-const SAMPLES: &str = "with recursive
-    sample as (select callsite_id from cpu_profile_stack_sample union all select callsite_id from perf_sample),
-    path(caller, names, weight) as (
-        select callsite_id, '', count(*) from sample group by 1
-        union all select parent_id, ';' || replace(ifnull(frame.name, ''), ';', ':') || names, weight
-        from path cross join stack_profile_callsite site on site.id = caller
-        cross join stack_profile_frame frame on frame.id = frame_id)
-    select substr(names, 2), weight from path where caller is null";
+/// Each sample's stack, with a weight of 1.
+const SAMPLES: &str = "select callsite_id, 1 as weight from cpu_profile_stack_sample
+    union all select callsite_id, 1 from perf_sample";
+/// Each stack of the heap profiles, which are the only ones that Perfetto weighs.
+const HEAPS: &str = "select callsite_id, size as weight from heap_profile_allocation";
 
 pub fn check(input: &Input, output: OutputFormat) {
     let outcome = convert(&input.bytes, &format!("{output} --no-symbols")).exits(0);
@@ -38,12 +34,15 @@ pub fn check(input: &Input, output: OutputFormat) {
     let tree = if samples.whole > 0 { samples } else { slices };
     match output.name() {
         "chrome" | "perfetto" => {
-            let [shown_slices, shown_samples] = in_perfetto(file);
+            let [shown_slices, shown_samples, weighed] = in_perfetto(file);
             slices.assert_shown("slices", shown_slices);
             counts.assert_shown("samples", shown_samples);
+            if output.name() == "perfetto" && !samples.is_in_proportion_to(counts) {
+                samples.assert_shown("weights", weighed);
+            }
         }
         "fxt" => {
-            let [shown, _] = in_perfetto(file);
+            let [shown, ..] = in_perfetto(file);
             if input.has_backtraces {
                 // Perfetto skips these records, and no other viewer reads them.
                 let read = top(file, "--json --limit 0 --no-symbols").exits(0).json();
@@ -73,9 +72,21 @@ pub fn check(input: &Input, output: OutputFormat) {
     }
 }
 
-/// The weights of slices, and the numbers of samples.
-fn in_perfetto(file: &[u8]) -> [Weights; 2] {
-    let (tables, problems) = perfetto::load(file, [SLICES, SAMPLES]);
+/// A query that spells out the stacks in `rows`.
+fn stacks_of(rows: &str) -> String {
+    format!(
+        "with recursive path(caller, names, weight) as (
+            select callsite_id, '', sum(weight) from ({rows}) group by 1
+            union all select parent_id, ';' || replace(ifnull(frame.name, ''), ';', ':') || names, weight
+            from path cross join stack_profile_callsite site on site.id = caller
+            cross join stack_profile_frame frame on frame.id = frame_id)
+        select substr(names, 2), weight from path where caller is null"
+    )
+}
+
+/// The weights of slices, the numbers of samples, and the weights of heap profiles.
+fn in_perfetto(file: &[u8]) -> [Weights; 3] {
+    let (tables, problems) = perfetto::load(file, [SLICES, &stacks_of(SAMPLES), &stacks_of(HEAPS)]);
     assert_eq!(Value::from(problems), json!([]));
     tables.map(|rows| {
         stack_weights(rows.iter().map(|row| (row[0].as_str().unwrap(), row[1].as_u64().unwrap())))
