@@ -98,7 +98,7 @@ fn samples_beside_slices_get_a_thread_of_their_own() {
     let fxt = to_fxt(&json!({
         "traceEvents": [
             {"ph":"M","name":"thread_name","pid":1,"tid":2,"args":{"name":"main"}},
-            {"ph":"X","name":"task","pid":1,"tid":2,"ts":10,"dur":5},
+            {"ph":"B","name":"unfinished","pid":1,"tid":2,"ts":10},
             {"ph":"P","name":"s","pid":1,"tid":2,"ts":12,"sf":"1"},
             {"ph":"P","name":"s","pid":1,"tid":2,"ts":20,"sf":"1"},
         ],
@@ -107,5 +107,5 @@ fn samples_beside_slices_get_a_thread_of_their_own() {
     .says("a nanosecond stands for one of the samples");
     let threads = info(&fxt.stdout)["threads"].take();
     assert_eq!(column(threads.as_array().unwrap(), "name"), ["main", "main (samples)"]);
-    assert_eq!(convert(&fxt.stdout, "folded").text(), "task 5000\nwork 2\n");
+    assert_eq!(convert(&fxt.stdout, "folded").text(), "unfinished 10000\nwork 2\n");
 }

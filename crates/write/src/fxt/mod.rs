@@ -59,7 +59,7 @@ pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -
     let runs = sorter.finish(context.resources.memory / 8)?;
     let sliced = ordering::write(context, runs.merge()?, shift, &mut document)?;
     drop(runs);
-    let mut threads = sliced.clone();
+    let mut threads = BTreeSet::from_iter(sliced.keys().copied());
     if found.has_samples {
         let gathered = gathering.finish(context, epilogue, Naming::Plain)?;
         let scribe = Scribe::new(&slots);

@@ -1,7 +1,7 @@
 //! Writes the sorted records, and settles the ties that no order of them would.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, BinaryHeap};
+use std::collections::{BTreeMap, BinaryHeap};
 use std::mem;
 use std::ops::ControlFlow;
 
@@ -29,13 +29,15 @@ impl Shift {
     }
 }
 
-/// Returns the threads that have slices, instants or flows.
+/// The threads that have slices, instants or flows, and whether a slice there lacks a begin or an end.
+pub(super) type Sliced = BTreeMap<Thread, bool>;
+
 pub(super) fn write(
     context: &Context,
     mut sorted: Merge<'_>,
     shift: Shift,
     document: &mut Document<'_>,
-) -> Result<BTreeSet<Thread>> {
+) -> Result<Sliced> {
     let (threads, flows, ends, latest, now) = Default::default();
     let mut ties = Ties { document, shift, threads, flows, ends, latest, now };
     loop {
@@ -63,6 +65,7 @@ type Waiting = (About, Box<[u8]>);
 #[derive(Default)]
 struct ThreadState {
     begins: Vec<OpenBegin>,
+    has_stray_end: bool,
     /// The ends of the complete events that became begins and are still open.
     reopened: Vec<Nanos>,
     /// The ends of flows that lead to the next slice.
@@ -119,6 +122,7 @@ impl Ties<'_, '_> {
             }
             Role::End | Role::EarlyEnd => {
                 let own = (time, if role == Role::End { at } else { Offset(0) });
+                state.has_stray_end |= state.begins.is_empty();
                 // That event was its parent, which only this end could tell.
                 if state.begins.pop().is_some_and(|begin| begin.rival > Some(own)) {
                     self.document.count(Loss::SliceOrder, at);
@@ -188,10 +192,12 @@ impl Ties<'_, '_> {
         Ok(())
     }
 
-    fn finish(mut self) -> Result<BTreeSet<Thread>> {
-        let threads = BTreeSet::from_iter(self.threads.keys().copied());
+    fn finish(mut self) -> Result<Sliced> {
+        let is_unbalanced = |state: &ThreadState| state.has_stray_end || !state.begins.is_empty();
+        let threads = self.threads.iter().map(|(&thread, state)| (thread, is_unbalanced(state)));
+        let threads = Sliced::from_iter(threads);
         // No slice came for these, so they keep their own times.
-        for thread in &threads {
+        for thread in threads.keys() {
             self.flows.append(&mut self.threads.entry(*thread).or_default().arriving);
             self.put_flows()?;
         }

@@ -1,8 +1,6 @@
 //! Samples as nested slices whose self times are their weights. FXT's own samples are bare
 //! addresses with no weight, and Perfetto does not show them.
 
-use std::collections::BTreeSet;
-
 use parking_lot::Mutex;
 use tracemill_engine::pipeline::Piece;
 use tracemill_engine::stacks::{Function, Gathered, Segment, StackId, Track, Weighted};
@@ -11,10 +9,11 @@ use tracemill_model::{
     Arg, Event, EventKind, Nanos, Offset, TableText, Text, Thread, Tid, Unit, Value,
 };
 
-use super::document::Document;
-use super::ordering::Shift;
-use super::scribe::Scribe;
+use super::document::{Desk, Document};
+use super::ordering::{Shift, Sliced};
+use super::scribe::{Scribe, ticks};
 
+const CATEGORY: &str = "sample";
 /// Threads that are made up have ids from here down, which no system gives and Perfetto keeps.
 const LAST_MADE_TID: u64 = i32::MAX as u64;
 
@@ -23,11 +22,13 @@ const LAST_MADE_TID: u64 = i32::MAX as u64;
 pub(super) struct SampledThread {
     pub(super) sampled: Thread,
     pub(super) written: Thread,
+    /// The times of its first and last sample.
+    span: [Nanos; 2],
 }
 
 impl SampledThread {
     pub(super) fn name(self, names: &mut Names) {
-        let Self { sampled: Thread { pid, tid }, written } = self;
+        let Self { sampled: Thread { pid, tid }, written, .. } = self;
         if written != self.sampled {
             let name = names.thread(Some(pid), tid).map_or(format!("Thread {tid}"), Into::into);
             names.name_thread(Some(pid), written.tid, &format!("{name} (samples)"));
@@ -39,7 +40,7 @@ impl SampledThread {
 pub(super) fn write(
     context: &Context,
     gathered: &Gathered<'_>,
-    (shift, sliced): (Shift, &BTreeSet<Thread>),
+    (shift, sliced): (Shift, &Sliced),
     scribe: Scribe<'_>,
     document: &mut Document<'_>,
 ) -> Result<Vec<SampledThread>> {
@@ -69,6 +70,14 @@ pub(super) fn write(
     )?;
     let mut slices = slices.into_inner();
     slices.close_to(0)?;
+    // A slice that lacks a begin or an end reaches as far as its thread's samples did.
+    for thread in slices.threads.iter().filter(|of| sliced.get(&of.sampled) == Some(&true)) {
+        let Thread { pid, tid } = thread.sampled;
+        for (time, name) in thread.span.into_iter().zip(["Sampling starts", "Sampling stops"]) {
+            slices.document.page().records.instant(ticks(time), (pid.0, tid.0), CATEGORY, name);
+        }
+        slices.document.flush_if_full()?;
+    }
     Ok(slices.threads)
 }
 
@@ -109,7 +118,7 @@ struct Labels {
 impl Labels {
     fn new(Gathered { symbols, .. }: &Gathered<'_>) -> Self {
         let names = symbols.functions.iter().map(|function| &*function.name);
-        let [category, file_key, line_key] = ["sample", "file", "line"].map(TableText::new);
+        let [category, file_key, line_key] = [CATEGORY, "file", "line"].map(TableText::new);
         Self {
             names: names.chain([Function::NO_STACK]).map(TableText::new).collect(),
             files: symbols.files.iter().map(|file| TableText::new(file)).collect(),
@@ -132,7 +141,7 @@ struct Slices<'s, 'd> {
     gathered: &'s Gathered<'s>,
     labels: Labels,
     shift: Shift,
-    sliced: &'s BTreeSet<Thread>,
+    sliced: &'s Sliced,
     scribe: Scribe<'s>,
     document: &'s mut Document<'d>,
     /// The last is being written.
@@ -157,8 +166,10 @@ impl Slices<'_, '_> {
         }
         if is_first {
             let made = Thread { tid: Tid(LAST_MADE_TID - self.threads.len() as u64), ..thread };
-            let written = if self.sliced.contains(&thread) { made } else { thread };
-            self.threads.push(SampledThread { sampled: thread, written });
+            let written = if self.sliced.contains_key(&thread) { made } else { thread };
+            self.threads.push(SampledThread { sampled: thread, written, span: [time; 2] });
+        } else if let Some(current) = self.threads.last_mut() {
+            current.span[1] = time;
         }
         let shared = self.compare(stack);
         self.close_to(shared)?;
