@@ -132,7 +132,24 @@ impl Source {
 
     /// Converts the trace. A damaged one converts as far as it can, and the report says so.
     pub fn convert(&self, target: &Target) -> Result<Report> {
+        self.convert_to(&mut |_| Ok(target.clone()))
+    }
+
+    /// The same, to the target that `choose` gives for the input's format. A pipe is first copied to
+    /// a temporary file.
+    pub fn convert_by_format(
+        &self,
+        mut choose: impl FnMut(InputFormat) -> Result<Target>,
+    ) -> Result<Report> {
+        self.convert_to(&mut |reading| choose(reading.recognise()?))
+    }
+
+    fn convert_to(
+        &self,
+        choose: &mut dyn FnMut(&mut reading::Reading<'_>) -> Result<Target>,
+    ) -> Result<Report> {
         self.read(|context, reading| {
+            let target = &choose(reading)?;
             let create = |path: &PathBuf| reading.create_output(path, target.compression);
             let mut output = create(&target.path)?.limit_to(target.max_size.unwrap_or(u64::MAX));
             let system_path = target

@@ -131,6 +131,13 @@ impl<'a> Reading<'a> {
         Ok(all.lend(context, |player| work(OpenTrace::played(player)))?.0)
     }
 
+    /// Finds the format of the first input, and leaves that to be read from its start.
+    pub(crate) fn recognise(&mut self) -> Result<InputFormat> {
+        self.origin.make_replayable(self.context)?;
+        self.context.tentatively(|| self.with_trace(|_| Ok(()))).0?;
+        Ok(self.format())
+    }
+
     /// The format of the first input, once it has been read.
     pub(crate) fn format(&self) -> InputFormat {
         self.files.format.expect("the input has been read")

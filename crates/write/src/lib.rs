@@ -46,6 +46,12 @@ macro_rules! formats {
                 match self { $(Self::$variant => $name,)* }
             }
 
+            /// The size, before compression, up to which its viewer opens it without trouble.
+            pub fn viewer_size(self) -> Option<u64> {
+                let viewer: Option<Viewer> = match self { $(Self::$variant => $viewer,)* };
+                viewer?.easy_size()
+            }
+
             /// The endings of the file names that choose it.
             pub fn suffixes(self) -> &'static [&'static str] {
                 match self { $(Self::$variant => &$suffixes,)* }

@@ -39,6 +39,11 @@ impl Viewer {
     pub(crate) const SPEEDSCOPE: Self =
         Self { limits: &[(200 * MB, "speedscope needs gigabytes of memory beyond 200 MB")] };
 
+    /// The size up to which everything works.
+    pub(crate) fn easy_size(&self) -> Option<u64> {
+        self.limits.last().map(|&(most, _)| most)
+    }
+
     /// What to tell the user about an output of `size` bytes.
     pub(crate) fn advice(&self, size: u64) -> Option<String> {
         let (_, limit) = self.limits.iter().find(|&&(most, _)| size > most)?;

@@ -34,6 +34,7 @@ mod native_search;
 mod nesting;
 mod nesting_model;
 mod nesting_random;
+mod open;
 mod other_inputs;
 mod overview;
 mod overview_content;

@@ -1,20 +1,16 @@
 //! Loads a document with catapult, the engine of chrome://tracing, in headless Chromium.
 
 use std::collections::BTreeMap;
-use std::os::unix::fs::{MetadataExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::PathBuf;
-use std::{env, fs};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::perfetto;
 use crate::support::{Run, Sandbox};
+use crate::{chromium, perfetto};
 
 const REPORT_START: &str = r#"<pre id="report">"#;
-const CHROMIUM_FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run \
-    --disable-background-networking --disable-component-update --disable-sync \
-    --user-data-dir=profile --dump-dom";
 
 /// What `catapult.js` reports. Times are in nanoseconds.
 #[derive(Deserialize)]
@@ -52,14 +48,8 @@ pub struct CpuSlice {
 fn engine() -> PathBuf {
     // The first use installs it.
     let version = perfetto::run(b"", &["--version"]).exits(0);
-    let cache = env::var_os("XDG_CACHE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
-    let cache = cache.unwrap_or_else(|| env::home_dir().unwrap().join(".cache"));
-    let folders = fs::read_dir(cache.join("trace-oracles")).unwrap().map(Result::unwrap);
-    let mut installed = folders.filter(|folder| {
-        let name = folder.file_name().into_string().unwrap();
-        name.strip_prefix("perfetto-").is_some_and(|build| version.text().contains(build))
-    });
-    installed.next().expect("Perfetto is installed").path().join("assets/catapult_trace_viewer.js")
+    let is_current = |build: &str| version.text().contains(build);
+    chromium::installed("perfetto-", is_current).join("assets/catapult_trace_viewer.js")
 }
 
 /// Fails if the import throws.
@@ -74,13 +64,8 @@ pub fn load(document: &str) -> Model {
         format!("<!doctype html><meta charset=utf-8>{REPORT_START}</pre>{scripts}"),
     );
 
-    let mut chromium = sandbox.command("timeout");
-    chromium.args(["180", "chromium"]).args(CHROMIUM_FLAGS.split_whitespace());
-    // Chromium refuses to run as root with its own sandbox on.
-    if sandbox.path("page.html").metadata().unwrap().uid() == 0 {
-        chromium.arg("--no-sandbox");
-    }
-    let page = chromium.arg(sandbox.path("page.html")).run().exits(0);
+    let mut chromium = chromium::command(&sandbox);
+    let page = chromium.arg("--disable-gpu").arg(sandbox.path("page.html")).run().exits(0);
     let report =
         page.text().split_once(REPORT_START).and_then(|(_, rest)| rest.split_once("</pre>"));
     let report: Value =

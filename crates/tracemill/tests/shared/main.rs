@@ -7,6 +7,7 @@ mod support;
 
 mod catapult;
 mod catapult_views;
+mod chromium;
 mod corpus;
 mod corpus_documents;
 mod cpuprofile;
@@ -18,6 +19,7 @@ mod jit_cases;
 mod matrix;
 mod native_symbols;
 mod overview;
+mod open;
 mod perf_data;
 mod perf_script;
 mod perfetto;

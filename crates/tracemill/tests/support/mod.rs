@@ -3,6 +3,7 @@
 #![allow(dead_code, unused_imports, reason = "each suite uses its own part")]
 
 mod jslb;
+mod opened;
 mod outcome;
 mod perf_data;
 pub mod pftrace;
@@ -17,6 +18,7 @@ mod traces;
 mod v8_profiles;
 mod weights;
 
+pub use opened::{Answer, Opened};
 pub use outcome::{Outcome, Run};
 pub use perf_data::{IN_KERNEL, IN_USER, PERF_PID, PerfData, pair, words};
 pub use profile::{

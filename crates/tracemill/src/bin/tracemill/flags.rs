@@ -11,6 +11,8 @@ use tracemill::{
 
 use crate::selection::{self, SelectionFlags};
 
+use crate::open::{Site, Viewer};
+
 /// Less than this cannot be promised.
 const LEAST_MEMORY: u64 = 64 << 20;
 
@@ -43,8 +45,28 @@ pub enum Command {
         #[command(flatten)]
         input: InputFlags,
     },
+    /// Show a trace in a viewer, in the browser
+    Open(OpenFlags),
     /// List the hot spots
     Top(TopFlags),
+}
+
+#[derive(Args)]
+pub struct OpenFlags {
+    /// The viewer [default: the one that suits the input]
+    #[arg(long, value_parser = one_of(Viewer::ALL, Viewer::name))]
+    pub viewer: Option<Viewer>,
+    /// Where that viewer is hosted, if not at its public address
+    #[arg(long, value_name = "URL", value_parser = Site::parse, requires = "viewer")]
+    pub viewer_url: Option<Site>,
+    /// Only print the address, as for a browser at the other end of an SSH connection
+    #[arg(long)]
+    pub no_browser: bool,
+    /// The port on 127.0.0.1, or 0 for any [default: 9001 for Perfetto, otherwise any]
+    #[arg(long, value_name = "N")]
+    pub port: Option<u16>,
+    #[command(flatten)]
+    pub input: InputFlags,
 }
 
 #[derive(Args)]

@@ -5,6 +5,7 @@ mod console;
 mod detail;
 mod flags;
 mod info;
+mod open;
 mod selection;
 mod table;
 mod top;
@@ -62,6 +63,7 @@ fn run(command: Command) -> tracemill::Result<ExitCode> {
             print(|out| if json { print_json(out, &info) } else { info::print(out, &info) })?;
             Ok(conclude(&input, &info.losses, &[]))
         }
+        Command::Open(flags) => open::run(&flags),
         Command::Top(flags) => {
             let top = read(&flags.input, |source| {
                 let mut source = source.clone();
