@@ -133,8 +133,8 @@ impl<'a> Reading<'a> {
 
     /// Finds the format of the first input, and leaves that to be read from its start.
     pub(crate) fn recognise(&mut self) -> Result<InputFormat> {
-        self.origin.make_replayable(self.context)?;
-        self.context.tentatively(|| self.with_trace(|_| Ok(()))).0?;
+        self.files.make_rereadable(0)?;
+        self.files.context.tentatively(|| self.files.open(0)).0?;
         Ok(self.format())
     }
 

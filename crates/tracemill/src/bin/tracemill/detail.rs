@@ -37,9 +37,13 @@ pub fn command(window: &Range<Nanos>, target: &Target) -> String {
             }
         }
     }
-    let [start, end] = [window.start, window.end].map(seconds);
-    let rest = format!("--start @{start} --end @{end} -o {}", quoted_path(&beside(&target.path)));
+    let rest = format!("{} -o {}", window_options(window), quoted_path(&beside(&target.path)));
     [vec!["tracemill convert".into()], inputs, options, vec![rest]].concat().join(" ")
+}
+
+/// The options that select `window`.
+pub fn window_options(window: &Range<Nanos>) -> String {
+    format!("--start @{} --end @{}", seconds(window.start), seconds(window.end))
 }
 
 /// A name with the same ending, unless the output is no file.

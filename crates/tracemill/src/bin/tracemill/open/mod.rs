@@ -11,8 +11,8 @@ use std::process::ExitCode;
 
 use tracemill::{Error, Report, Result, Source, Target};
 
-use crate::console;
 use crate::flags::OpenFlags;
+use crate::{console, detail};
 use server::{Listener, Offer};
 pub use viewers::{Site, Viewer};
 
@@ -21,8 +21,15 @@ const MOST_NAME_CHARS: usize = 80;
 
 /// Returns only if something fails.
 pub fn run(flags: &OpenFlags) -> Result<ExitCode> {
-    let Converted { viewer, listener, file, report } =
+    let Converted { viewer, listener, file, mut report } =
         crate::read(&flags.input, |source| convert(source, flags))?;
+    if let Some(window) = &report.busy_window {
+        report.advice.push(format!(
+            "the whole trace is too large for {}; for a busy window in full detail, open it with: {}",
+            viewer.title(),
+            detail::window_options(window)
+        ));
+    }
     crate::conclude(&flags.input, &report.losses, &report.advice);
 
     let site = flags.viewer_url.clone().unwrap_or_else(|| viewer.home());
@@ -63,10 +70,15 @@ fn convert(source: &Source, flags: &OpenFlags) -> Result<Converted> {
         let viewer = flags.viewer.unwrap_or_else(|| Viewer::suited_to(format));
         // Now, rather than after a long conversion.
         chosen = Some((viewer, Listener::bind(flags.port.unwrap_or(viewer.port()))?));
-        Ok(Target::new(&path, viewer.format()))
+        let mut target = Target::new(&path, viewer.format());
+        target.max_size = viewer.format().viewer_size();
+        Ok(target)
     });
     let report = converted.map_err(|error| match error {
         Error::Write { cause, .. } => temporary(cause),
+        Error::TooLarge { reason, .. } => {
+            Error::TooLarge { name: "a trace that the viewer can open".into(), reason }
+        }
         other => other,
     })?;
     let (viewer, listener) = chosen.expect("there was a target");
