@@ -33,7 +33,8 @@ fn comparisons() -> [Comparison; 7] {
             "slices",
             2,
             &format!(
-                "select iif(utid is null and dur > 0, null, pid), {}, slice.name, ifnull(category, ''), {}, ts, dur from slice
+                "select iif(process_track.type = 'process_merged_track_event', null, pid),
+                   {}, slice.name, ifnull(category, ''), {}, ts, dur from slice
                  left join thread_track on thread_track.id = track_id left join thread using (utid)
                  left join process_track on process_track.id = track_id
                  left join process on process.upid = ifnull(thread.upid, process_track.upid)
