@@ -1,19 +1,20 @@
 //! The pass over an input, in a worker. It drops what is surely not wanted, gives the engine's
 //! gathering what must be paired or weighed, and sorts the rest by time.
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use tracemill_model::{
-    Arg, Cpu, Event, EventKind, Fingerprint, ListedSample, Loss, Losses, Nanos, Offset, Phase, Pid,
-    Record, Sample, Scheduled, Stack, Switch, Thread, Value, Wakeup, Weight,
+    Arg, Event, EventKind, Fingerprint, ListedSample, Loss, Losses, Nanos, Offset, Phase, Record,
+    Sample, Stack, Thread, Value, Weight,
 };
 
 use super::edges::{Edges, ThreadEdges};
 use super::entry::{Entry, EntryWriter, Kept, Position, Tag, ThreadNumber};
 use super::paired::{self, Verbatim};
+use super::pass::{Findings, Pass};
 use super::payloads::{self, LARGEST_INLINE_BLOB};
-use super::store::{Findings, Pass};
+use super::scheduling::Scheduling;
 use crate::pack::record::put_args;
-use crate::pack::scheduler;
+
 use crate::pipeline::Outbox;
 use crate::selection::Selector;
 use crate::stacks::{Cached, Facts, Gatherer, Span};
@@ -44,11 +45,11 @@ pub(super) struct Keeper<'s, 'a> {
     threads: Vec<Known>,
     thread_numbers: Cached<'s, Thread>,
     series_numbers: Cached<'s, u64>,
-    scheduled: ThreadCache<bool>,
+    scheduling: Scheduling<'s, 'a>,
     edges: Edges,
-    /// The latest of each before the window.
+    /// By the number of their series, the latest before the window.
     counters: HashMap<u64, Kept>,
-    running: HashMap<Cpu, (Offset, Switch)>,
+
     scratch: Buffer,
     /// What the gathering counts is counted again when a part is played.
     ignored: Losses,
@@ -61,8 +62,20 @@ impl Collector for Keeper<'_, '_> {
     fn record(&mut self, at: Offset, record: Record<'_>, out: &mut Outbox<'_, Facts>) {
         let stored = match record {
             Record::Event(event) => self.event(at, event),
-            Record::Switch(switch) => self.switch(at, switch),
-            Record::Wakeup(wakeup) => self.wakeup(at, wakeup),
+            Record::Switch(switch) => {
+                self.findings.extent.cover(Span(switch.time, switch.time));
+                if switch.time > self.reach.1 {
+                    return;
+                }
+                self.scheduling.switch(at, switch, self.reach, &mut self.timed)
+            }
+            Record::Wakeup(wakeup) => {
+                self.findings.extent.cover(Span(wakeup.time, wakeup.time));
+                if !self.reaches(Span(wakeup.time, wakeup.time)) {
+                    return;
+                }
+                self.scheduling.wakeup(at, wakeup, &mut self.timed)
+            }
             _ => self.other(at, record, out),
         };
         if let Err(error) = stored {
@@ -92,7 +105,6 @@ impl Collector for Keeper<'_, '_> {
     fn early_end(&mut self, at: Offset, event: Event<'_>, out: &mut Outbox<'_, Facts>) {
         let index = self.meet(event.thread, Span(event.time, event.time));
         if self.threads[index].is_kept {
-            self.edges.take_early_end((index, &mut self.threads[index].edges), event.time);
             paired::describe_edge(&mut self.scratch, Position::of_early_end(at));
             put_args(&mut self.scratch, event.args);
             self.gatherer.early_end(at, Event { args: &described(&self.scratch), ..event }, out);
@@ -100,20 +112,13 @@ impl Collector for Keeper<'_, '_> {
     }
 
     fn seal(&mut self, out: &Outbox<'_, Facts>) -> Result<()> {
-        if !self.edges.threads.is_empty() {
-            self.release_begins()?;
-            out.wait_for_turn();
-            let mut order = self.pass.order.lock();
-            for index in self.edges.threads.drain(..) {
-                let Known { thread, edges, .. } = &mut self.threads[index];
-                edges.report(*thread, &mut order);
-            }
-        }
+        self.release_begins()?;
         self.gatherer.seal(out)
     }
 
     fn between_chunks(&mut self) -> Result<()> {
         self.reach = self.pass.reach(self.findings.extent.0);
+        self.edges.flush(64 << 10, |frame| self.pass.dropped.lock().push(frame))?;
         self.timed.rows.flush_if_nearly_full()?;
         self.gatherer.between_chunks()
     }
@@ -122,9 +127,10 @@ impl Collector for Keeper<'_, '_> {
         for Kept { entry, payload } in std::mem::take(&mut self.counters).into_values() {
             self.timed.push(entry, |row| row.put(payload))?;
         }
-        for (at, switch) in std::mem::take(&mut self.running).into_values() {
-            self.store_switch(at, switch)?;
-        }
+        self.scheduling.finish(&mut self.timed)?;
+        (self.findings.scheduled, self.findings.cpus) =
+            (std::mem::take(&mut self.scheduling.threads), self.scheduling.cpus);
+        self.edges.flush(1, |frame| self.pass.dropped.lock().push(frame))?;
         // A slice that lacks an edge reaches as far as its thread does, kept or not.
         for &Known { thread, span: Span(first, last), .. } in
             self.threads.iter().filter(|known| known.span.0 <= known.span.1)
@@ -161,10 +167,10 @@ impl<'s, 'a> Keeper<'s, 'a> {
             threads: Vec::new(),
             thread_numbers: pass.threads.cached(),
             series_numbers: pass.series.cached(),
-            scheduled: ThreadCache::default(),
+            scheduling: Scheduling::new(pass),
             edges: Edges::default(),
             counters: HashMap::new(),
-            running: HashMap::new(),
+
             scratch: Buffer::default(),
             ignored: Losses::default(),
         }
@@ -176,6 +182,7 @@ impl<'s, 'a> Keeper<'s, 'a> {
         let Self { pass, indexes, threads, thread_numbers, .. } = self;
         let index = *self.recent.get(thread, |thread| {
             *indexes.entry(thread).or_insert_with(|| {
+                let is_kept = pass.keeps_thread(Some(thread.pid), thread.tid);
                 threads.push(Known {
                     thread,
                     number: ThreadNumber(thread_numbers.number(
@@ -184,11 +191,10 @@ impl<'s, 'a> Keeper<'s, 'a> {
                         || thread,
                     )),
                     span: Span::NONE,
-                    is_kept: pass.keeps_thread(Some(thread.pid), thread.tid),
+                    is_kept,
                     is_process_kept: pass.keeps_process(thread.pid),
-                    may_drop_pairs: pass
-                        .disordered
-                        .is_some_and(|all: &HashSet<_>| !all.contains(&thread)),
+                    may_drop_pairs: is_kept
+                        && pass.misjudged.is_some_and(|all| !all.contains(&thread)),
                     edges: ThreadEdges::default(),
                 });
                 threads.len() - 1
@@ -214,9 +220,8 @@ impl<'s, 'a> Keeper<'s, 'a> {
         let (index, is_inside) = (self.meet(event.thread, span), self.reaches(span));
         let known = &mut self.threads[index];
         let is_wanted = match event.kind {
-            EventKind::Begin | EventKind::End if known.is_kept && known.may_drop_pairs => {
-                let is_before = (!is_inside).then_some(time < self.reach.0);
-                if self.edges.take((index, &mut known.edges), at, event, is_before) {
+            EventKind::Begin | EventKind::End if known.may_drop_pairs & !is_inside => {
+                if self.edges.take((index, &mut known.edges), at, event, time < self.reach.0) {
                     return if self.edges.is_full() { self.release_begins() } else { Ok(()) };
                 }
                 true
@@ -229,19 +234,16 @@ impl<'s, 'a> Keeper<'s, 'a> {
         if is_wanted { self.store_event(at, event, self.threads[index].number) } else { Ok(()) }
     }
 
-    #[cold]
+    #[inline(never)]
     fn release_begins(&mut self) -> Result<()> {
-        let mut stored = Ok(());
-        for &index in &self.edges.threads {
-            let Known { thread, edges, .. } = &mut self.threads[index];
-            self.edges.release(*thread, edges, &mut self.scratch, |at, event, description| {
-                if stored.is_ok() {
-                    stored = gather(&mut self.gatherer, at, event, description, &mut self.ignored);
-                }
-            });
+        while let Some(index) = self.edges.threads.pop() {
+            let Known { thread, number, edges, .. } = &mut self.threads[index];
+            self.edges.release((*thread, *number), edges, |at, event, description| {
+                gather(&mut self.gatherer, at, event, description, &mut self.ignored)
+            })?;
         }
-        self.edges.clear_texts();
-        stored
+        self.edges.start_stretch();
+        Ok(())
     }
 
     fn keeps_label(&mut self, event: Event<'_>) -> bool {
@@ -299,86 +301,6 @@ impl<'s, 'a> Keeper<'s, 'a> {
         self.series_numbers.number(key, Offset(0), || key.0).into()
     }
 
-    #[inline(always)]
-    fn keeps_scheduled(&mut self, Scheduled { pid, tid, idle, .. }: Scheduled) -> bool {
-        /// In the cache, for a thread whose record gives no process.
-        const NO_PID: Pid = Pid(u64::MAX);
-        let Self { pass, findings, .. } = self;
-        !idle
-            && *self.scheduled.get(Thread { pid: pid.unwrap_or(NO_PID), tid }, |_| {
-                findings.scheduled.insert((pid, tid));
-                pass.keeps_scheduled(pid, tid)
-            })
-    }
-
-    #[inline(always)]
-    fn switch(&mut self, at: Offset, mut switch: Switch) -> Result<()> {
-        let time = switch.time;
-        self.findings.extent.cover(Span(time, time));
-        if time > self.reach.1 {
-            return Ok(());
-        }
-        if self.pass.follows_scheduled {
-            let kept = [switch.outgoing, switch.incoming].map(|side| self.keeps_scheduled(side));
-            if self.pass.owners.is_some() {
-                if kept == [false; 2] {
-                    return Ok(());
-                }
-                for (side, _) in [&mut switch.outgoing, &mut switch.incoming]
-                    .into_iter()
-                    .zip(kept)
-                    .filter(|(_, kept)| !kept)
-                {
-                    *side = Scheduled::idle_beside(*side);
-                }
-            }
-        }
-        if time >= self.reach.0 {
-            return self.store_switch(at, switch);
-        }
-        let latest = self.running.entry(switch.cpu).or_insert((at, switch));
-        if latest.1.time <= time {
-            *latest = (at, switch);
-        }
-        Ok(())
-    }
-
-    #[inline(never)]
-    fn store_switch(&mut self, at: Offset, switch: Switch) -> Result<()> {
-        let entry = self.on_cpu(Tag::Switch, at, switch.time, switch.cpu);
-        self.timed.push(entry, |payload| scheduler::put_switch(payload, switch.time, switch))
-    }
-
-    #[inline(always)]
-    fn wakeup(&mut self, at: Offset, wakeup: Wakeup) -> Result<()> {
-        let span = Span(wakeup.time, wakeup.time);
-        self.findings.extent.cover(span);
-        if self.reaches(span) { self.store_wakeup(at, wakeup) } else { Ok(()) }
-    }
-
-    #[inline(never)]
-    fn store_wakeup(&mut self, at: Offset, mut wakeup: Wakeup) -> Result<()> {
-        if self.pass.follows_scheduled {
-            wakeup.waker = wakeup
-                .waker
-                .filter(|&tid| self.keeps_scheduled(Scheduled { tid, ..Scheduled::default() }));
-            if !self.keeps_scheduled(wakeup.woken) && self.pass.owners.is_some() {
-                return Ok(());
-            }
-        }
-        let entry = self.on_cpu(Tag::Wakeup, at, wakeup.time, wakeup.cpu);
-        self.timed.push(entry, |payload| scheduler::put_wakeup(payload, wakeup.time, wakeup))
-    }
-
-    #[inline(always)]
-    fn on_cpu(&mut self, tag: Tag, at: Offset, time: Nanos, cpu: Cpu) -> Entry {
-        self.findings.cpus = self.findings.cpus.max(cpu.0.saturating_add(1));
-        Entry {
-            number: cpu.0,
-            ..Entry::point(tag, time, Position::of(at), ThreadNumber::default())
-        }
-    }
-
     #[inline(never)]
     fn other(&mut self, at: Offset, record: Record<'_>, out: &mut Outbox<'_, Facts>) -> Result<()> {
         let (pass, selection) = (self.pass, self.pass.selection);
@@ -428,7 +350,7 @@ impl<'s, 'a> Keeper<'s, 'a> {
                 if !self.reaches(span) || selection.has_labels() || selection.has_owners() {
                     return Ok(());
                 }
-                let entry = self.on_cpu(Tag::Branches, at, branches.time, branches.cpu);
+                let entry = self.scheduling.entry(Tag::Branches, at, branches.time, branches.cpu);
                 return self.timed.push(entry, |payload| payloads::put(payload, record));
             }
             Record::Module(module) => {
@@ -450,7 +372,9 @@ impl<'s, 'a> Keeper<'s, 'a> {
                 self.gatherer.record(at, record, out);
                 return Ok(());
             }
-            Record::Provider(_) | Record::Event(_) | Record::Switch(_) | Record::Wakeup(_) => {
+            // Its times may be well before or after the last one's.
+            Record::Provider(_) => return self.release_begins(),
+            Record::Event(_) | Record::Switch(_) | Record::Wakeup(_) => {
                 return Ok(());
             }
         };

@@ -1,16 +1,17 @@
 //! Turns what the engine has paired and weighed into entries, and judges them whole.
 
+use std::ops::Range;
+
 use hashbrown::HashMap;
 use tracemill_model::{Arg, EventKind, Nanos, Phase, Scope, Thread, Unit, Value};
 
 use super::binding::Binder;
+use super::edges::Place;
 use super::entry::{Entry, EntryWriter, Flags, Position, Tag, ThreadNumber, take_word};
 use crate::pipeline::Piece;
 use crate::selection::Owners;
 use crate::sort::Sorter;
-use crate::stacks::{
-    Describer, FrameId, Gathered, Mark, MarkKind, Segment, StackId, Track, Weighted,
-};
+use crate::stacks::{Describer, FrameId, Gathered, Mark, MarkKind, Segment, Track, Weighted};
 use crate::{Buffer, Context, Result, Selection};
 
 /// Takes the one argument of an event for its description, which comes back with its mark.
@@ -60,6 +61,7 @@ const FLOW_TAGS: [Tag; 4] = [Tag::FlowBegin, Tag::FlowStep, Tag::FlowEnd, Tag::F
 
 #[derive(Clone, Copy)]
 pub(super) struct Judging<'a> {
+    pub(super) window: &'a Range<Nanos>,
     pub(super) selection: &'a Selection,
     pub(super) owners: Option<&'a Owners<'a>>,
     pub(super) threads: &'a [Thread],
@@ -84,27 +86,46 @@ impl Piece for Entries {
     }
 }
 
-/// Gives `sorter` an entry for each mark and sample that is kept.
+/// Gives `sorter` an entry for each mark and sample that is kept. Returns, by thread number, the
+/// edges outside the window of the pairs that reach into it.
 pub(super) fn sort(
     context: &Context,
     gathered: &Gathered<'_>,
     judging: Judging<'_>,
     sorter: &Sorter<'_>,
-) -> Result<()> {
+) -> Result<Vec<Vec<Place>>> {
     let judge = Judge::new(gathered, judging);
     let memory = (context.resources.memory / 16).min(32 << 20);
     let new_state = || {
         sorter.clear();
-        (EntryWriter::new(sorter.writer(memory)), Binder::default(), 0)
+        (
+            EntryWriter::new(sorter.writer(memory)),
+            Binder::default(),
+            0,
+            vec![Vec::new(); judging.threads.len()],
+        )
     };
     let render = |segment: &Segment, entries: &mut Entries| judge.render(segment, entries);
-    let (mut writer, mut binder, _) =
-        gathered.marks(context, render, new_state, |(writer, binder, made_up), entries| {
+    let (mut writer, mut binder, _, outer) = gathered.marks(
+        context,
+        render,
+        new_state,
+        |(writer, binder, made_up, outer), entries| {
             let mut start = 0;
             for &(mut entry, end, is_kept) in &entries.list {
                 let payload = &entries.payloads[std::mem::replace(&mut start, end)..end];
                 if entry.position == Position::FIRST {
                     (entry.position, *made_up) = (Position::made_up(*made_up), *made_up + 1);
+                }
+                if entry.tag == Tag::Pair {
+                    let edges = &mut outer[entry.thread.0 as usize];
+                    edges.extend(
+                        (entry.time < judging.window.start)
+                            .then_some((entry.time, Position(entry.word))),
+                    );
+                    edges.extend(
+                        (entry.end > judging.window.end).then_some((entry.end, entry.position)),
+                    );
                 }
                 if is_kept {
                     store(writer, entry, payload)?;
@@ -116,9 +137,11 @@ pub(super) fn sort(
                 }
             }
             Ok(())
-        })?;
+        },
+    )?;
     binder.finish(&mut |entry, payload| store(&mut writer, entry, payload))?;
-    writer.rows.flush()
+    writer.rows.flush()?;
+    Ok(outer)
 }
 
 /// A pair with no length becomes its two events, which keep their places among others of their time.
@@ -182,16 +205,29 @@ impl<'a> Judge<'a> {
                 Track::Thread(thread) => self.numbers.get(&thread).copied(),
                 _ => None,
             };
-            for mark in &segment.marks[part.marks.clone()] {
+            let Range { start, end } = *self.judging.window;
+            for mark in segment.marks[part.marks.clone()]
+                .iter()
+                .filter(|mark| mark.end >= start && mark.start <= end)
+            {
                 match thread {
                     Some(thread) => self.on_thread(mark, segment.args(mark), thread, entries),
                     None => self.span(mark, segment.args(mark), entries),
                 }
             }
-            let is_wanted = |stack: StackId| self.stacks.get(stack.index()) != Some(&false);
-            for &Weighted { time, stack, weight } in segment.samples[part.samples.clone()]
-                .iter()
-                .filter(|sample| is_wanted(sample.stack))
+            let is_wanted = |sample: &&Weighted| {
+                let reach =
+                    sample.time.0.saturating_add_unsigned(if self.sample_tag == Tag::Sample {
+                        0
+                    } else {
+                        sample.weight
+                    });
+                reach >= start.0
+                    && sample.time <= end
+                    && self.stacks.get(sample.stack.index()) != Some(&false)
+            };
+            for &Weighted { time, stack, weight } in
+                segment.samples[part.samples.clone()].iter().filter(is_wanted)
             {
                 let sample = Entry::point(
                     self.sample_tag,

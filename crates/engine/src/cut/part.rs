@@ -109,7 +109,8 @@ impl Player for Performance<'_, '_> {
     fn play(&mut self, context: &Context, feed: &mut dyn Batches) -> Result<Epilogue> {
         let Part { start, end, names_only_its_threads } = self.part;
         let timeline = start.timeline;
-        let span = timeline.span_within(start.time..*end);
+        // Times that a reader made up are not the trace's.
+        let span = timeline.span_within(start.time..*end).filter(|_| timeline.is_timed);
         let mut epilogue = Epilogue { sampling: timeline.sampling, span, ..Epilogue::default() };
         for (index, (placed, sweep)) in timeline.inputs.iter().zip(&start.sweeps).enumerate() {
             let mentioned = names_only_its_threads.then(Mutex::<Threads>::default);

@@ -1,207 +1,13 @@
 //! One input's selected records, paired and in time order.
 
-use std::ops::Range;
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
-
 use hashbrown::HashSet;
-use parking_lot::Mutex;
-use tracemill_model::{Loss, Nanos, Offset, Pid, Thread, Tid};
+use tracemill_model::Thread;
 
-use super::edges::Order;
-use super::keeper::Keeper;
-use super::paired;
-use crate::input::{Stash, Stashed};
-use crate::selection::Owners;
-use crate::sort::{Runs, Sorter};
-use crate::spill::Spill;
-use crate::stacks::{Facts, Gathered, Gathering, Interner, Naming, Span};
-use crate::{Context, Epilogue, Result, Selection, Trace};
-
-/// A window is placed by the earliest time so far. If a later record is over this much earlier
-/// still, the input is read again.
-const LEEWAY: Nanos = Nanos(50_000_000);
-
-/// What a pass learns, in any order.
-pub(super) struct Findings {
-    pub(super) extent: Span,
-    pub(super) has_samples: bool,
-    /// Whether samples last until the next.
-    pub(super) samples_last: bool,
-    /// One more than the highest processor.
-    pub(super) cpus: u32,
-    /// Those that have modules.
-    pub(super) processes: HashSet<Pid>,
-    pub(super) scheduled: HashSet<(Option<Pid>, Tid)>,
-}
-
-impl Default for Findings {
-    fn default() -> Self {
-        let (has_samples, samples_last, cpus, processes, scheduled) = Default::default();
-        Self { extent: Span::NONE, has_samples, samples_last, cpus, processes, scheduled }
-    }
-}
-
-impl Findings {
-    pub(super) fn add(&mut self, other: Self) {
-        self.extent.cover(other.extent);
-        self.has_samples |= other.has_samples;
-        self.samples_last |= other.samples_last;
-        self.cpus = self.cpus.max(other.cpus);
-        self.processes.extend(other.processes);
-        self.scheduled.extend(other.scheduled);
-    }
-}
-
-/// What is known before an input is read.
-#[derive(Clone, Copy)]
-pub(super) struct Request<'s, 'a> {
-    pub(super) context: &'s Context,
-    pub(super) spill: &'a Spill,
-    pub(super) selection: &'s Selection,
-    pub(super) owners: Option<&'s Owners<'s>>,
-    /// On the input's own clock, unless that depends on a time that is still unknown.
-    pub(super) window: Option<&'s Range<Nanos>>,
-    pub(super) can_reread: bool,
-    /// How many inputs share the memory.
-    pub(super) inputs: usize,
-}
-
-/// What the workers of one pass share.
-pub(super) struct Pass<'s, 'a> {
-    pub(super) context: &'s Context,
-    pub(super) selection: &'s Selection,
-    pub(super) owners: Option<&'s Owners<'s>>,
-    window: Option<&'s Range<Nanos>>,
-    /// Whether it keeps nothing, and only finds names and times.
-    pub(super) is_survey: bool,
-    /// Whether the threads of scheduling must be judged or listed.
-    pub(super) follows_scheduled: bool,
-    /// The threads whose pairs may not be dropped early, or none if that is all of them.
-    pub(super) disordered: Option<&'s HashSet<Thread>>,
-    pub(super) gathering: Gathering<'a>,
-    pub(super) timed: Sorter<'a>,
-    pub(super) untimed: Sorter<'a>,
-    pub(super) threads: Interner<Thread>,
-    pub(super) series: Interner<u64>,
-    pub(super) stash: Stash,
-    pub(super) order: Mutex<Order>,
-    pub(super) findings: Mutex<Findings>,
-    earliest: AtomicI64,
-    /// The latest time before which any worker has dropped records.
-    dropped_before: AtomicI64,
-}
-
-impl<'s, 'a> Pass<'s, 'a> {
-    fn new(request: Request<'s, 'a>, is_survey: bool, disordered: &'s HashSet<Thread>) -> Self {
-        let Request { context, spill, selection, owners, window, can_reread, inputs } = request;
-        let (threads, series, stash, order, findings) = Default::default();
-        Self {
-            context,
-            selection,
-            owners,
-            window,
-            is_survey,
-            follows_scheduled: owners.is_some() || inputs > 1,
-            disordered: (can_reread && selection.has_window()).then_some(disordered),
-            gathering: Gathering::new(spill),
-            timed: Sorter::new(spill),
-            untimed: Sorter::new(spill),
-            threads,
-            series,
-            stash,
-            order,
-            findings,
-            earliest: Nanos::MAX.0.into(),
-            dropped_before: Nanos::MIN.0.into(),
-        }
-    }
-
-    /// The times that may be in the window, for a worker that has met none before `earliest`.
-    pub(super) fn reach(&self, earliest: Nanos) -> Span {
-        let earliest = Nanos(self.earliest.fetch_min(earliest.0, Relaxed)).min(earliest);
-        let window = match self.window {
-            _ if self.is_survey => return Span::NONE,
-            Some(window) => window.clone(),
-            None if earliest == Nanos::MAX => Nanos::MIN..Nanos::MAX,
-            None => {
-                self.selection.window(earliest.since(LEEWAY), Nanos(0)).start
-                    ..self.selection.window(earliest, Nanos(0)).end
-            }
-        };
-        self.dropped_before.fetch_max(window.start.0, Relaxed);
-        Span(window.start, window.end)
-    }
-
-    pub(super) fn keeps_process(&self, pid: Pid) -> bool {
-        !self.is_survey && self.owners.is_none_or(|owners| owners.keeps_process(pid))
-    }
-
-    pub(super) fn keeps_thread(&self, pid: Option<Pid>, tid: Tid) -> bool {
-        !self.is_survey && self.owners.is_none_or(|owners| owners.keeps_thread(pid, tid))
-    }
-
-    pub(super) fn keeps_scheduled(&self, pid: Option<Pid>, tid: Tid) -> bool {
-        // Legacy switches give pid 0 for some threads of user processes.
-        let known =
-            self.owners.filter(|_| pid == Some(Pid(0))).and_then(|owners| owners.process_of(tid));
-        self.keeps_thread(known.or(pid), tid)
-    }
-
-    fn scan(&self, trace: impl Trace) -> Result<Epilogue> {
-        let epilogue = trace.scan(
-            self.context,
-            || Keeper::new(self),
-            |facts: &mut Facts| {
-                self.gathering.learn(facts);
-                Ok(())
-            },
-        )?;
-        let extent = &mut self.findings.lock().extent;
-        for recorded in epilogue.span.iter().chain(epilogue.bounds.values()) {
-            extent.cover(Span(recorded.start, recorded.end));
-        }
-        Ok(epilogue)
-    }
-
-    fn finish(self, mut epilogue: Epilogue, inputs: usize) -> Result<Store<'a>> {
-        let Self { context, selection, owners, gathering, timed, untimed, .. } = self;
-        let (findings, memory) =
-            (self.findings.into_inner(), context.resources.memory / 16 / inputs);
-        let Span(start, end) = findings.extent;
-        epilogue.span = (start <= end).then_some(start..end);
-        let listing = &epilogue.listing;
-        if !(listing.ticks.is_empty() && listing.tallies.is_empty()) {
-            context.count(
-                Loss::UncutData,
-                if listing.ticks.is_empty() { Offset(0) } else { listing.ticks_at },
-            );
-        }
-        let mut gathered = gathering.finish(context, epilogue, Naming::WithCommand)?;
-        let mut threads = self.threads.into_sorted();
-        threads.sort_unstable_by_key(|(_, sighting)| sighting.number);
-        let threads = Vec::from_iter(threads.into_iter().map(|(thread, _)| thread));
-        let judging = paired::Judging {
-            selection,
-            owners,
-            threads: &threads,
-            samples_last: findings.samples_last,
-        };
-        // What the nesting counts here, it counts again when the part that has it is played.
-        let paired = Sorter::new(timed.spill());
-        context.tentatively(|| paired::sort(context, &gathered, judging, &paired)).0?;
-        gathered.discard_rows();
-        timed.absorb(paired);
-        let (timed, untimed) = (timed.finish(memory)?, untimed.finish(memory / 4)?);
-        Ok(Store {
-            timed,
-            untimed,
-            gathered,
-            threads,
-            findings,
-            stashed: self.stash.finish(context)?,
-        })
-    }
-}
+use super::pass::{Findings, Pass, Request};
+use crate::input::Stashed;
+use crate::sort::Runs;
+use crate::stacks::Gathered;
+use crate::{Epilogue, Result, Trace};
 
 pub(super) struct Store<'a> {
     pub(super) timed: Runs<'a>,
@@ -221,29 +27,35 @@ impl<'a> Store<'a> {
         let none = HashSet::new();
         let pass = Pass::new(request, true, &none);
         let epilogue = pass.scan(trace)?;
-        pass.finish(Epilogue { listing: Default::default(), ..epilogue }, request.inputs)
+        Ok(pass.finish(Epilogue { listing: Default::default(), ..epilogue }, request.inputs)?.0)
     }
 
-    /// Reads the trace that `open` gives: once, or twice if a guess about it proves wrong.
+    /// Reads the trace that `open` gives, and again if a guess about it proves wrong.
     pub(super) fn read<T: Trace>(
         request: Request<'_, 'a>,
         mut open: impl FnMut() -> Result<T>,
     ) -> Result<Self> {
-        let (mut window, mut disordered) = (request.window.cloned(), HashSet::new());
+        let (mut window, mut misjudged) = (request.window.cloned(), HashSet::new());
         loop {
-            let pass =
-                Pass::new(Request { window: window.as_ref(), ..request }, false, &disordered);
-            let (epilogue, remarks) = request.context.tentatively(|| pass.scan(open()?));
-            let epilogue = epilogue?;
-            let guessed = || request.selection.window(pass.findings.lock().extent.0, Nanos(0));
-            let true_window = window.clone().unwrap_or_else(guessed);
-            let misjudged = pass.order.lock().misjudged();
-            if misjudged.is_none() && pass.dropped_before.load(Relaxed) <= true_window.start.0 {
-                request.context.adopt(remarks);
-                return pass.finish(epilogue, request.inputs);
+            let (outcome, remarks) = request.context.tentatively(|| -> Result<_> {
+                let pass =
+                    Pass::new(Request { window: window.as_ref(), ..request }, false, &misjudged);
+                let epilogue = pass.scan(open()?)?;
+                let (true_window, is_whole) = (pass.true_window(), pass.has_all_of_window());
+                Ok((
+                    true_window,
+                    is_whole.then(|| pass.finish(epilogue, request.inputs)).transpose()?,
+                ))
+            });
+            let (true_window, finished) = outcome?;
+            match finished {
+                Some((store, threads)) if threads.is_empty() => {
+                    request.context.adopt(remarks);
+                    return Ok(store);
+                }
+                Some((_, threads)) => misjudged.extend(threads),
+                None => {}
             }
-            drop(pass);
-            disordered.extend(misjudged.into_iter().flatten());
             window = Some(true_window);
         }
     }

@@ -6,8 +6,9 @@ use hashbrown::HashSet;
 use tracemill_model::{Loss, Nanos, Offset, Unit};
 
 use super::Part;
+use super::pass::Request;
 use super::placement::{self, Placed};
-use super::store::{Request, Store};
+use super::store::Store;
 use super::sweep::Sweep;
 use crate::selection::Owners;
 use crate::spill::{Packing, Spill};
@@ -37,6 +38,8 @@ pub struct Timeline<'a> {
     pub(super) sampling: Sampling,
     /// Whether anything is left out.
     pub(super) is_cut: bool,
+    /// Whether any input has times of its own.
+    pub(super) is_timed: bool,
     window: Range<Nanos>,
     span: Option<Range<Nanos>>,
 }
@@ -133,6 +136,9 @@ impl<'a> Timeline<'a> {
             placement::keep_apart(&mut inputs);
         }
         let timeline = Self::new(context, inputs, window, !selection.streams());
+        if selection.has_window() {
+            timeline.sampling.advise_if_untimed(context);
+        }
         timeline.advise_if_empty(context)?;
         Ok(timeline)
     }
@@ -167,7 +173,8 @@ impl<'a> Timeline<'a> {
             .filter(|(_, extent)| extent.0 <= extent.1);
         let spans = extents.map(|(placed, extent)| placed.time(extent.0)..placed.time(extent.1));
         let span = spans.reduce(|all, span| all.start.min(span.start)..all.end.max(span.end));
-        Self { inputs, sampling, is_cut, window, span }
+        let is_timed = inputs.iter().any(|placed| placed.store.findings.is_timed);
+        Self { inputs, sampling, is_cut, is_timed, window, span }
     }
 
     fn advise_if_empty(&self, context: &Context) -> Result<()> {

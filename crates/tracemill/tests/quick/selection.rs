@@ -71,6 +71,26 @@ fn a_window_clips_slices_and_writes_parents_first() {
 }
 
 #[test]
+fn neighbours_in_the_file_that_are_no_pair_in_time_are_not_dropped() {
+    let mut trace = trace();
+    end_chunk(&mut trace).begin(10, THREAD, "c", "over").end(40, THREAD, "c", "over too");
+    end_chunk(&mut trace).begin(5, THREAD, "c", "open").end(20, THREAD, "c", "over");
+    trace.begin(30, THREAD, "c", "over too").end(70, THREAD, "c", "open");
+    assert_eq!(
+        events(&select(trace.as_bytes(), "--start @50ns")),
+        ["B open 50 clipped", "E open 70"]
+    );
+
+    let mut trace = crate::support::trace();
+    trace.begin(10, THREAD, "c", "open").end(30, THREAD, "c", "over");
+    end_chunk(&mut trace).begin(20, THREAD, "c", "over").end(70, THREAD, "c", "open");
+    assert_eq!(
+        events(&select(trace.as_bytes(), "--start @50ns")),
+        ["B open 50 clipped", "E open 70"]
+    );
+}
+
+#[test]
 fn a_window_starts_with_each_counter_and_running_thread() {
     let mut trace = trace();
     let count = |trace: &mut Encoder, time, values: &[(&str, u32)]| {
