@@ -2,7 +2,7 @@
 
 use tracemill_model::Thread;
 
-const SLOTS: usize = 8192;
+pub(crate) const SLOTS: usize = 8192;
 /// Beyond this the cache starts afresh, so that probes stay short and memory bounded.
 const MOST_THREADS: usize = SLOTS / 2;
 
@@ -20,7 +20,7 @@ impl<T> Default for ThreadCache<T> {
 }
 
 #[inline(always)]
-fn first_slot(thread: Thread) -> usize {
+pub(crate) fn first_slot(thread: Thread) -> usize {
     let mixed = (thread.tid.0 ^ thread.pid.0 << 24).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     (mixed >> (64 - SLOTS.ilog2())) as usize
 }

@@ -20,6 +20,7 @@ const PERFETTO: &str = "tracemill convert IN -o /dev/null --to perfetto";
 const FIREFOX: &str = "tracemill convert IN -o /dev/null --to firefox";
 const SPEEDSCOPE: &str = "tracemill convert IN -o /dev/null --to speedscope";
 const PPROF: &str = "tracemill convert IN -o /dev/null --to pprof";
+const WINDOW: &str = "tracemill convert IN -o /dev/null --to perfetto --start 3s --end 3.05s";
 const FIREFOX_OVERVIEW: &str = "tracemill convert IN -o /dev/null --to firefox --max-size 10M";
 
 pub const CASES: &[Case] = &[
@@ -86,6 +87,12 @@ pub const CASES: &[Case] = &[
     case(System, FIREFOX_OVERVIEW),
     case(Calls, FIREFOX_OVERVIEW),
     case(Tangled, FIREFOX_OVERVIEW),
+    case(System, WINDOW),
+    case(Calls, WINDOW),
+    case(System, "tracemill top IN --process scenic.*"),
+    case(System, "tracemill convert IN -o /dev/null --to chrome --min-duration 1ms"),
+    case(System, "tracemill convert IN -o /dev/null --to chrome --start 0s"),
+    case(System, "tracemill split IN -o OUT --max-size 100M"),
     case(System, "tracemill info IN"),
     case(System, CHROME).sized(10_000).within_milliseconds(10.0),
     case(System, FIREFOX).sized(10_000).within_milliseconds(10.0),

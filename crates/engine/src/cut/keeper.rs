@@ -3,13 +3,13 @@
 
 use hashbrown::HashMap;
 use tracemill_model::{
-    Arg, Event, EventKind, Fingerprint, ListedSample, Loss, Losses, Nanos, Offset, Phase, Record,
-    Sample, Stack, Thread, Value, Weight,
+    Event, EventKind, Fingerprint, ListedSample, Loss, Losses, Nanos, Offset, Phase, Record,
+    Sample, Stack, Thread, Weight,
 };
 
 use super::edges::{Edges, ThreadEdges};
 use super::entry::{Entry, EntryWriter, Kept, Position, Tag, ThreadNumber};
-use super::paired::{self, Verbatim};
+use super::paired;
 use super::pass::{Findings, Pass};
 use super::payloads::{self, LARGEST_INLINE_BLOB};
 use super::scheduling::Scheduling;
@@ -17,7 +17,8 @@ use crate::pack::record::put_args;
 
 use crate::pipeline::Outbox;
 use crate::selection::Selector;
-use crate::stacks::{Cached, Facts, Gatherer, Span};
+use crate::stacks::{Cached, Facts, Gatherer, Span, Verbatim};
+use crate::thread_cache::{SLOTS, first_slot};
 use crate::{Buffer, Collector, Result, ThreadCache};
 
 struct Known {
@@ -41,6 +42,8 @@ pub(super) struct Keeper<'s, 'a> {
     untimed: EntryWriter<'s, 'a>,
     selector: Option<Selector>,
     recent: ThreadCache<usize>,
+    /// Spans that `threads` does not have yet. Most events outside a window touch nothing else.
+    passing: Box<[(Thread, Span); SLOTS]>,
     indexes: HashMap<Thread, usize>,
     threads: Vec<Known>,
     thread_numbers: Cached<'s, Thread>,
@@ -107,7 +110,11 @@ impl Collector for Keeper<'_, '_> {
         if self.threads[index].is_kept {
             paired::describe_edge(&mut self.scratch, Position::of_early_end(at));
             put_args(&mut self.scratch, event.args);
-            self.gatherer.early_end(at, Event { args: &described(&self.scratch), ..event }, out);
+            self.gatherer.early_end(
+                at,
+                Event { args: &[Verbatim::arg(&self.scratch)], ..event },
+                out,
+            );
         }
     }
 
@@ -131,6 +138,7 @@ impl Collector for Keeper<'_, '_> {
         (self.findings.scheduled, self.findings.cpus) =
             (std::mem::take(&mut self.scheduling.threads), self.scheduling.cpus);
         self.edges.flush(1, |frame| self.pass.dropped.lock().push(frame))?;
+        (0..SLOTS).for_each(|slot| self.vacate(slot, Thread::default()));
         // A slice that lacks an edge reaches as far as its thread does, kept or not.
         for &Known { thread, span: Span(first, last), .. } in
             self.threads.iter().filter(|known| known.span.0 <= known.span.1)
@@ -143,11 +151,6 @@ impl Collector for Keeper<'_, '_> {
         self.untimed.rows.flush()?;
         self.gatherer.finish()
     }
-}
-
-/// The arguments by which [`Verbatim`] gets a description.
-fn described(description: &[u8]) -> [Arg<'_>; 1] {
-    [Arg { name: "".into(), value: Value::Bytes(description) }]
 }
 
 impl<'s, 'a> Keeper<'s, 'a> {
@@ -163,6 +166,10 @@ impl<'s, 'a> Keeper<'s, 'a> {
             untimed: EntryWriter::new(pass.untimed.writer(memory / 4)),
             selector: selection.has_labels().then(|| Selector::new(selection)),
             recent: ThreadCache::default(),
+            passing: vec![(Thread::default(), Span::NONE); SLOTS]
+                .try_into()
+                .ok()
+                .expect("it has that length"),
             indexes: HashMap::new(),
             threads: Vec::new(),
             thread_numbers: pass.threads.cached(),
@@ -206,6 +213,24 @@ impl<'s, 'a> Keeper<'s, 'a> {
     }
 
     #[inline(always)]
+    fn pass_over(&mut self, thread: Thread, span: Span) {
+        let slot = first_slot(thread);
+        if self.passing[slot].0 != thread {
+            self.vacate(slot, thread);
+        }
+        self.passing[slot].1.cover(span);
+        self.findings.extent.cover(span);
+    }
+
+    #[inline(never)]
+    fn vacate(&mut self, slot: usize, next: Thread) {
+        let (thread, span) = std::mem::replace(&mut self.passing[slot], (next, Span::NONE));
+        if span.0 <= span.1 {
+            self.meet(thread, span);
+        }
+    }
+
+    #[inline(always)]
     fn reaches(&self, Span(start, end): Span) -> bool {
         (end >= self.reach.0) & (start <= self.reach.1)
     }
@@ -217,7 +242,17 @@ impl<'s, 'a> Keeper<'s, 'a> {
             time,
             if let EventKind::Complete(end) = event.kind { end.max(time) } else { time },
         );
-        let (index, is_inside) = (self.meet(event.thread, span), self.reaches(span));
+        let is_inside = self.reaches(span);
+        if !is_inside
+            && matches!(
+                event.kind,
+                EventKind::Complete(_) | EventKind::Instant(_) | EventKind::Flow(..)
+            )
+        {
+            self.pass_over(event.thread, span);
+            return Ok(());
+        }
+        let index = self.meet(event.thread, span);
         let known = &mut self.threads[index];
         let is_wanted = match event.kind {
             EventKind::Begin | EventKind::End if known.may_drop_pairs & !is_inside => {
@@ -411,5 +446,5 @@ fn gather(
     description: &[u8],
     losses: &mut Losses,
 ) -> Result<()> {
-    gatherer.event(at, Event { args: &described(description), ..event }, losses)
+    gatherer.event(at, Event { args: &[Verbatim::arg(description)], ..event }, losses)
 }

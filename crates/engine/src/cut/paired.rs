@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use hashbrown::HashMap;
-use tracemill_model::{Arg, EventKind, Nanos, Phase, Scope, Thread, Unit, Value};
+use tracemill_model::{EventKind, Nanos, Phase, Scope, Thread, Unit};
 
 use super::binding::Binder;
 use super::edges::Place;
@@ -11,23 +11,8 @@ use super::entry::{Entry, EntryWriter, Flags, Position, Tag, ThreadNumber, take_
 use crate::pipeline::Piece;
 use crate::selection::Owners;
 use crate::sort::Sorter;
-use crate::stacks::{Describer, FrameId, Gathered, Mark, MarkKind, Segment, Track, Weighted};
+use crate::stacks::{FrameId, Gathered, Mark, MarkKind, Segment, Track, Weighted};
 use crate::{Buffer, Context, Result, Selection};
-
-/// Takes the one argument of an event for its description, which comes back with its mark.
-pub(super) struct Verbatim;
-
-impl Describer for Verbatim {
-    const TIMELINE: bool = true;
-    const COUNTS_LOSSES: bool = false;
-
-    #[inline(always)]
-    fn describe(&mut self, args: &[Arg<'_>], _: bool, out: &mut Buffer) {
-        if let [Arg { value: Value::Bytes(description), .. }] = args {
-            out.put(description);
-        }
-    }
-}
 
 /// Starts the description of a slice's event. Its arguments follow.
 pub(super) fn describe_edge(description: &mut Buffer, position: Position) {

@@ -1,6 +1,5 @@
 //! The part of a [`Keeper`](super::keeper::Keeper) that takes switches and wakeups.
 
-use hashbrown::HashMap;
 use tracemill_model::{Cpu, Nanos, Offset, Pid, Scheduled, Switch, Thread, Wakeup};
 
 use super::entry::{Entry, EntryWriter, Position, Tag, ThreadNumber};
@@ -13,11 +12,14 @@ use crate::{Result, ThreadCache};
 /// In the cache, for a thread whose record gives no process.
 const NO_PID: Pid = Pid(u64::MAX);
 
+/// The switches of further processors are all sorted.
+const USUAL_CPUS: usize = 256;
+
 pub(super) struct Scheduling<'s, 'a> {
     pass: &'s Pass<'s, 'a>,
     verdicts: ThreadCache<bool>,
     /// Each processor's latest switch before the window.
-    running: HashMap<Cpu, (Offset, Switch)>,
+    running: Vec<Option<(Offset, Switch)>>,
     /// The threads that were judged, and one more than the highest processor that was kept.
     pub(super) threads: Threads,
     pub(super) cpus: u32,
@@ -25,7 +27,7 @@ pub(super) struct Scheduling<'s, 'a> {
 
 impl<'s, 'a> Scheduling<'s, 'a> {
     pub(super) fn new(pass: &'s Pass<'s, 'a>) -> Self {
-        let (verdicts, running, threads) = Default::default();
+        let ((verdicts, threads), running) = (Default::default(), vec![None; USUAL_CPUS]);
         Self { pass, verdicts, running, threads, cpus: 0 }
     }
 
@@ -38,9 +40,9 @@ impl<'s, 'a> Scheduling<'s, 'a> {
             })
     }
 
-    /// Makes the threads that are not selected idle, and returns whether the switch is still of use.
+    /// Makes the threads that are not selected idle, and returns the switch if it is still of use.
     #[inline(never)]
-    fn narrow(&mut self, switch: &mut Switch) -> bool {
+    fn narrow(&mut self, mut switch: Switch) -> Option<Switch> {
         let mut any = self.pass.owners.is_none();
         for side in [&mut switch.outgoing, &mut switch.incoming] {
             if self.keeps(*side) {
@@ -49,7 +51,7 @@ impl<'s, 'a> Scheduling<'s, 'a> {
                 *side = Scheduled::idle_beside(*side);
             }
         }
-        any
+        any.then_some(switch)
     }
 
     /// Takes a switch that is not after the window, which `reach` holds.
@@ -57,19 +59,22 @@ impl<'s, 'a> Scheduling<'s, 'a> {
     pub(super) fn switch(
         &mut self,
         at: Offset,
-        mut switch: Switch,
+        switch: Switch,
         reach: Span,
         timed: &mut EntryWriter<'_, '_>,
     ) -> Result<()> {
-        if self.pass.follows_scheduled && !self.narrow(&mut switch) {
+        let Some(switch) =
+            (if self.pass.follows_scheduled { self.narrow(switch) } else { Some(switch) })
+        else {
             return Ok(());
-        }
-        if switch.time >= reach.0 {
+        };
+        let Some(latest) =
+            self.running.get_mut(switch.cpu.0 as usize).filter(|_| switch.time < reach.0)
+        else {
             return self.store(at, switch, timed);
-        }
-        let latest = self.running.entry(switch.cpu).or_insert((at, switch));
-        if latest.1.time <= switch.time {
-            *latest = (at, switch);
+        };
+        if latest.as_ref().is_none_or(|(_, known)| known.time <= switch.time) {
+            *latest = Some((at, switch));
         }
         Ok(())
     }
@@ -111,7 +116,8 @@ impl<'s, 'a> Scheduling<'s, 'a> {
 
     pub(super) fn finish(&mut self, timed: &mut EntryWriter<'_, '_>) -> Result<()> {
         std::mem::take(&mut self.running)
-            .into_values()
+            .into_iter()
+            .flatten()
             .try_for_each(|(at, switch)| self.store(at, switch, timed))
     }
 }

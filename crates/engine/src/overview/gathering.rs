@@ -13,7 +13,7 @@ use super::scheduling::{Recorder, Seat};
 use super::script::{self, Draft};
 use super::shares::Kind;
 use super::shortlist::{Picked, Shortlist};
-use super::sift::{Sifted, Sifter, Verbatim};
+use super::sift::{Sifted, Sifter};
 use super::trees::{Cuttings, Grove};
 use super::{Overview, Survey};
 use crate::pipeline::Piece;
@@ -21,7 +21,7 @@ use crate::sort::Sorter;
 use crate::spill::{Packing, Spill};
 use crate::stacks::{
     Facts, Frame, FrameId, Function, FunctionId, FunctionKind, Gathered, Gathering, Interner,
-    Segment, StackTable, Symbols, Track, sort_memory,
+    Segment, StackTable, Symbols, Track, Verbatim, sort_memory,
 };
 use crate::{Context, Epilogue, Result, Trace};
 

@@ -3,8 +3,8 @@
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 use tracemill_model::{
-    Arg, Event, EventKind, ListedSample, Loss, Nanos, Offset, Phase, Pid, Record, Scope, Text,
-    Thread, Tid, Value,
+    Arg, Event, EventKind, ListedSample, Loss, Nanos, Offset, Phase, Pid, Record, Scope, Thread,
+    Tid,
 };
 
 use super::anchors::{Anchors, Finder};
@@ -16,23 +16,8 @@ use super::scheduling::Recorder;
 use super::shares::{Kind, PerKind};
 use crate::pack::record::put_args;
 use crate::pipeline::Outbox;
-use crate::stacks::{Describer, Facts, Gatherer};
+use crate::stacks::{Facts, Gatherer, Verbatim};
 use crate::{Buffer, Collector, Result, ThreadCache};
-
-/// Passes on the bytes of a [`Note`], which come as an event's one argument.
-pub(super) struct Verbatim;
-
-impl Describer for Verbatim {
-    const TIMELINE: bool = true;
-    const COUNTS_LOSSES: bool = true;
-
-    #[inline(always)]
-    fn describe(&mut self, args: &[Arg<'_>], _: bool, out: &mut Buffer) {
-        if let [Arg { value: Value::Bytes(note), .. }] = args {
-            out.put(note);
-        }
-    }
-}
 
 /// What an event's mark does not tell. Its packed arguments follow.
 #[derive(Clone, Copy)]
@@ -152,7 +137,7 @@ fn described<'b>(buffer: &'b mut Buffer, note: Note, args: &[Arg<'_>]) -> Arg<'b
     buffer.truncate(0);
     note.put(buffer);
     put_args(buffer, args);
-    Arg { name: Text::EMPTY, value: Value::Bytes(buffer) }
+    Verbatim::arg(buffer)
 }
 
 impl<'s, 'r, 'a> Sifter<'s, 'r, 'a> {

@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 use parking_lot::Mutex;
 use tracemill_model::{
     Arg, Event, EventKind, Fingerprint, ListedSample, Log, Loss, Losses, Mapping, Module, Nanos,
-    Offset, Phase, Record, Sample, Scheduled, Switch, Text, Thread,
+    Offset, Phase, Record, Sample, Scheduled, Switch, Text, Thread, Value,
 };
 
 use super::bundles::{self, BundledUntil};
@@ -45,6 +45,28 @@ impl<const COUNTS_LOSSES: bool> Describer for StacksOnly<COUNTS_LOSSES> {
     #[inline(always)]
     fn shows_categories(&self) -> bool {
         self.0 == Naming::Categories
+    }
+}
+
+/// For a consumer that describes events itself, and passes that on as their one argument.
+pub(crate) struct Verbatim;
+
+impl Verbatim {
+    #[inline(always)]
+    pub(crate) fn arg(description: &[u8]) -> Arg<'_> {
+        Arg { name: Text::EMPTY, value: Value::Bytes(description) }
+    }
+}
+
+impl Describer for Verbatim {
+    const TIMELINE: bool = true;
+    const COUNTS_LOSSES: bool = true;
+
+    #[inline(always)]
+    fn describe(&mut self, args: &[Arg<'_>], _: bool, out: &mut Buffer) {
+        if let [Arg { value: Value::Bytes(description), .. }] = args {
+            out.put(description);
+        }
     }
 }
 

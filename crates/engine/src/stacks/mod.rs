@@ -27,8 +27,8 @@ mod table;
 mod tree;
 mod weighing;
 
-pub(crate) use collect::Span;
 pub use collect::{Describer, Facts, Gatherer, StacksOnly};
+pub(crate) use collect::{Span, Verbatim};
 pub use edges::StackEdge;
 pub use frames::Series;
 pub(crate) use frames::{Cached, Interner};

@@ -11,6 +11,7 @@ mod chromium;
 mod corpus;
 mod corpus_documents;
 mod cpuprofile;
+mod cutting;
 mod devtools;
 mod firefox;
 mod firefox_viewer;
