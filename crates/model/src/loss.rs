@@ -245,6 +245,8 @@ catalogue! {
         "the overview has no room for a switch or wakeup, so a processor shows the thread that ran most", None;
     SamplesMerged, "samples_merged", Note, "the overview adds a sample's weight to another of its stack", None;
     StackFolded, "stack_folded", Note, "the overview has no room for a light stack, so its caller has its weight", None;
+    ArgumentsOmitted, "arguments_omitted", Note,
+        "an event's arguments would take over an eighth of the overview, and were left out", None;
     DataOmitted, "data_omitted", Note, "an overview has no blobs, last branches or labels of objects", None;
     SampleDropped, "sample_dropped", Note,
         "the output format has no place for a stack sample", Some("--to firefox or --to chrome keeps it");

@@ -24,6 +24,8 @@ pub(super) struct Quotas {
     pub(super) wakeups: f64,
     /// Whether a begin and its end may equal a complete event. The later in the file is the parent.
     pub(super) ends_may_tie: bool,
+    /// The bytes of arguments that one event may have.
+    pub(super) most_args: usize,
 }
 
 impl Quotas {
@@ -54,7 +56,8 @@ impl Quotas {
         let switches = (counts[Kind::Scheduling] - survey.wakeups) as f64;
         let wakeups = fraction(wanted[Kind::Scheduling] - switches, survey.wakeups as f64);
         let ends_may_tie = appetite.events && survey.completes > 0;
-        Self { appetite, bytes, fractions, floors, wakeups, ends_may_tie }
+        let most_args = usize::try_from(size / 8).unwrap_or(usize::MAX).max(1 << 10);
+        Self { appetite, bytes, fractions, floors, wakeups, ends_may_tie, most_args }
     }
 }
 

@@ -3,8 +3,8 @@
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 use tracemill_model::{
-    Arg, Event, EventKind, ListedSample, Loss, Nanos, Offset, Phase, Pid, Record, Scope, Thread,
-    Tid,
+    Arg, Event, EventKind, ListedSample, Loss, Losses, Nanos, Offset, Phase, Pid, Record, Scope,
+    Thread, Tid,
 };
 
 use super::anchors::{Anchors, Finder};
@@ -74,7 +74,7 @@ pub(super) struct Sifter<'s, 'r, 'a> {
     recorder: Recorder<'s, 'a>,
     shared: &'s Mutex<Sifted>,
     own: Sifted,
-    note: Buffer,
+    notary: Notary,
 }
 
 impl Collector for Sifter<'_, '_, '_> {
@@ -109,7 +109,7 @@ impl Collector for Sifter<'_, '_, '_> {
 
     fn early_end(&mut self, at: Offset, event: Event<'_>, out: &mut Outbox<'_, Facts>) {
         let note = Note { form: Form::End, id: at.0, other: 0 };
-        let args = &[described(&mut self.note, note, event.args)];
+        let args = &[self.notary.pack(at, note, event.args, &mut out.losses)];
         self.gatherer.early_end(at, Event { args, ..event }, out);
     }
 
@@ -132,12 +132,26 @@ impl Collector for Sifter<'_, '_, '_> {
     }
 }
 
-#[inline(never)]
-fn described<'b>(buffer: &'b mut Buffer, note: Note, args: &[Arg<'_>]) -> Arg<'b> {
-    buffer.truncate(0);
-    note.put(buffer);
-    put_args(buffer, args);
-    Verbatim::arg(buffer)
+/// Packs an event's note and arguments.
+struct Notary {
+    bytes: Buffer,
+    most_bytes: usize,
+}
+
+impl Notary {
+    #[inline(never)]
+    fn pack(&mut self, at: Offset, note: Note, args: &[Arg<'_>], losses: &mut Losses) -> Arg<'_> {
+        self.bytes.truncate(0);
+        note.put(&mut self.bytes);
+        let bare = self.bytes.end();
+        put_args(&mut self.bytes, args);
+        // Otherwise one event could keep out all that rank below it.
+        if self.bytes.end() > self.most_bytes {
+            losses.add(Loss::ArgumentsOmitted, at);
+            self.bytes.truncate(bare);
+        }
+        Verbatim::arg(&self.bytes)
+    }
 }
 
 impl<'s, 'r, 'a> Sifter<'s, 'r, 'a> {
@@ -146,8 +160,9 @@ impl<'s, 'r, 'a> Sifter<'s, 'r, 'a> {
         gatherer: Gatherer<'s, 'r, Verbatim>,
         recorder: Recorder<'s, 'a>,
     ) -> Self {
-        let (finders, own, note) = Default::default();
-        Self { quotas, anchors, finders, gatherer, recorder, shared, own, note }
+        let (finders, own) = Default::default();
+        let notary = Notary { bytes: Buffer::default(), most_bytes: quotas.most_args };
+        Self { quotas, anchors, finders, gatherer, recorder, shared, own, notary }
     }
 
     #[inline(always)]
@@ -171,8 +186,9 @@ impl<'s, 'r, 'a> Sifter<'s, 'r, 'a> {
             self.finders.get(thread, |thread| self.anchors.finder(thread)).note_start(time);
         }
         let note = |form| Note { form, id: at.0, other: 0 };
-        let note = form.map(|form| described(&mut self.note, note(form), event.args));
-        self.gatherer.record(at, Record::Event(Event { args: note.as_slice(), ..event }), out);
+        let note = form.map(|form| self.notary.pack(at, note(form), event.args, &mut out.losses));
+        let event = Event { args: note.as_slice(), ..event };
+        self.gatherer.event(at, event, &mut out.losses).unwrap_or_else(|error| out.fail(error));
     }
 
     /// Slices that lack a begin or an end reach as far as their thread's events, kept or not.
@@ -229,10 +245,9 @@ impl<'s, 'r, 'a> Sifter<'s, 'r, 'a> {
             }
             _ => (EventKind::Instant(Scope::Thread), rank.0),
         };
-        let mut buffer = std::mem::take(&mut self.note);
-        let args = &[described(&mut buffer, Note { form, id, other }, event.args)];
-        self.gather(at, Record::Event(Event { kind, args, ..event }), out);
-        self.note = buffer;
+        let args = &[self.notary.pack(at, Note { form, id, other }, event.args, &mut out.losses)];
+        let event = Event { kind, args, ..event };
+        self.gatherer.event(at, event, &mut out.losses).unwrap_or_else(|error| out.fail(error));
     }
 
     #[inline(never)]

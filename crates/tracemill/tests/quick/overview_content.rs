@@ -62,6 +62,18 @@ fn equal_slices_are_thinned_evenly_and_keep_their_parents() {
 }
 
 #[test]
+fn huge_arguments_do_not_keep_shorter_slices_out() {
+    let mut trace = trace();
+    let at = trace.len();
+    trace.complete(0..1_000_000, THREAD, "c", "outer").arg("text", "x".repeat(30_000).as_str());
+    for start in (0..2000).map(|index| index * 100) {
+        trace.complete(start..start + 50, THREAD, "c", "inner");
+    }
+    let outcome = overview(trace.as_bytes(), "chrome", 20_000).reports("arguments_omitted", at);
+    assert_eq!(outcome.names()[0], "outer");
+}
+
+#[test]
 fn counters_keep_their_peaks_and_sparse_ones_stay_whole() {
     let mut trace = trace();
     let peaks = BTreeMap::from([(1234, 1e17), (7777, 900.5), (12_001, -70.25), (19_000, 800.0)]);

@@ -97,10 +97,10 @@ impl Cuttings {
         let mut kept = first_row;
         for index in first_row..self.rows.len() {
             let row = self.rows[index];
-            if let Some(weight) = self.accounts[row.stack.index()].take(row.weight, quantum) {
-                self.rows[kept] = Weighted { weight, ..row };
-                kept += 1;
-            }
+            let weight = self.accounts[row.stack.index()].take(row.weight, quantum);
+            // Whether a row is due cannot be predicted, so each is written.
+            self.rows[kept] = Weighted { weight, ..row };
+            kept += usize::from(weight > 0);
         }
         self.rows.truncate(kept);
         self.list.push(Cutting {

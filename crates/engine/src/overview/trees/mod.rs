@@ -30,11 +30,14 @@ impl Account {
         self.to_come = self.to_come.saturating_add(weight);
     }
 
-    /// Takes some of what was expected, and returns the weight of a row if one is due.
+    /// Takes some of what was expected, and returns the weight of a row, or zero if none is due.
     #[inline(always)]
-    fn take(&mut self, weight: u64, quantum: u64) -> Option<u64> {
+    fn take(&mut self, weight: u64, quantum: u64) -> u64 {
         self.to_come = self.to_come.saturating_sub(weight);
         self.held = self.held.saturating_add(weight);
-        (self.held >= quantum || self.to_come == 0).then(|| std::mem::take(&mut self.held))
+        let is_due = (self.held >= quantum) | (self.to_come == 0);
+        let due = std::hint::select_unpredictable(is_due, self.held, 0);
+        self.held -= due;
+        due
     }
 }

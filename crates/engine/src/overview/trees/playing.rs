@@ -105,7 +105,7 @@ impl Reader<'_> {
             let [step, stack, weight] = self.rows.take()?;
             time = Nanos(time.0.wrapping_add_unsigned(step));
             let node = self.numbers[stack as usize] as usize;
-            if let Some(weight) = self.nodes[node].account.take(weight, self.quantum) {
+            if let weight @ 1.. = self.nodes[node].account.take(weight, self.quantum) {
                 take(time, node, weight, &self.nodes);
             }
         }
