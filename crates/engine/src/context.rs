@@ -96,6 +96,8 @@ pub struct Context {
     /// Which of a recording's events to read, if not the first.
     pub event: Option<String>,
     binaries: OnceLock<Binaries>,
+    /// Whether a trace that is written in parts has samples in any of them.
+    pub(crate) has_sampled_parts: AtomicBool,
     is_unordered: AtomicBool,
     observer: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     losses: Mutex<Losses>,
@@ -115,6 +117,7 @@ impl Context {
             native_symbols: true,
             event: None,
             binaries: OnceLock::new(),
+            has_sampled_parts: AtomicBool::new(false),
             is_unordered: AtomicBool::new(false),
             observer,
             losses: Mutex::default(),

@@ -45,6 +45,14 @@ pub enum Error {
         /// The system's reason.
         cause: io::Error,
     },
+    /// The trace has nothing that the output format can show.
+    #[error("cannot write {name}: {reason}")]
+    Empty {
+        /// The output's name.
+        name: String,
+        /// What is missing, and what to do.
+        reason: String,
+    },
     /// The output would pass the size that it was given.
     #[error("cannot write {name}: {reason}")]
     TooLarge {

@@ -27,7 +27,7 @@ pub(crate) fn write(
         let measured = || reading.with_trace(|trace| measure(context, format, trace, size));
         match context.tentatively(measured).0 {
             // The true output will be refused too, under its own name.
-            Err(Error::Write { .. }) => Ok(true),
+            Err(Error::Write { .. } | Error::Empty { .. }) => Ok(true),
             measured => Ok(measured?.is_some()),
         }
     };

@@ -16,6 +16,8 @@ const INDEX: &str = "index.json";
 const PART_PREFIX: &str = "part-";
 /// As many as the names have digits for.
 const MOST_PARTS: u64 = 99_999;
+/// After this many it is worth finding what all have in common.
+const MANY_PARTS: usize = 32;
 /// The share of the size that a part is aimed at, and the least that is not worth another try.
 const AIM: f64 = 0.93;
 const ENOUGH: f64 = 0.7;
@@ -129,6 +131,11 @@ impl Source {
             }
 
             let Splitter { folder, parts, .. } = splitter;
+            if parts.is_empty() {
+                let advice =
+                    context.advice().pop().unwrap_or_else(|| "the trace has no events".into());
+                return Err(target.refusal(format!("there would be no parts: {advice}")));
+            }
             let mut index = Output::create(context, &folder.staged(INDEX), None, &[])?;
             index.write(format!(
                 "{:#}\n",
@@ -165,7 +172,8 @@ struct Splitter<'a> {
 /// A part that is written, and may yet be thrown away.
 struct Draft<'a> {
     part: Part,
-    output: Output,
+    /// None if the format has nothing to show of it.
+    output: Option<Output>,
     rest: Cursor<'a>,
     remarks: Remarks,
 }
@@ -178,24 +186,30 @@ impl<'a> Splitter<'a> {
         let mut output = Output::create(context, &self.folder.staged(&file), None, &[])?;
         let (written, remarks) = context.tentatively(|| {
             start.clone().until(end).lend(context, |player| {
-                format.write(context, OpenTrace::played(player), &mut output)
+                match format.write(context, OpenTrace::played(player), &mut output) {
+                    Err(Error::Empty { .. }) => Ok(false),
+                    written => written.map(|()| true),
+                }
             })
         });
         let span = self.timeline.span_within(start.time()..end).unwrap_or_default();
         let part = Part { file, start_ns: span.start, end_ns: span.end, size: output.size() };
-        Ok(Draft { part, output, rest: written?.1, remarks })
+        let (has_content, rest) = written?;
+        Ok(Draft { part, output: has_content.then_some(output), rest, remarks })
     }
 
     /// Returns where the next part starts.
     fn accept(&mut self, Draft { part, output, rest, remarks }: Draft<'a>) -> Result<Cursor<'a>> {
-        output.close()?.publish()?;
+        if let Some(output) = output {
+            output.close()?.publish()?;
+            self.parts.push(part);
+        }
         self.context.adopt(remarks);
-        self.parts.push(part);
         Ok(rest)
     }
 
     fn too_many(&self, remedy: &str) -> Error {
-        self.target.refusal(format!("that makes over {MOST_PARTS} parts; {remedy}, or choose a stretch with --start and --end"))
+        self.target.refusal(format!("that cuts the trace in over {MOST_PARTS} parts; {remedy}, or choose a stretch with --start and --end"))
     }
 
     fn by_time(&mut self, length: u64) -> Result<()> {
@@ -206,7 +220,7 @@ impl<'a> Splitter<'a> {
         if count > MOST_PARTS {
             return Err(self.too_many("make them longer"));
         }
-        let mut cursor = self.timeline.start()?;
+        let mut cursor = self.timeline.start_of_parts(self.context)?;
         for number in 1..=count {
             let end = if number == count {
                 window.end
@@ -225,10 +239,13 @@ impl<'a> Splitter<'a> {
     /// Only writing a part tells its size. So each is aimed by the one before, and is written again if it misses.
     fn by_size(&mut self, size: u64) -> Result<()> {
         let (mut cursor, last, mut budget) =
-            (self.timeline.start()?, self.timeline.window().end, size / 4);
+            (self.timeline.start_of_parts(self.context)?, self.timeline.window().end, size / 4);
         while !cursor.is_empty_until(last) {
             if self.parts.len() as u64 == MOST_PARTS {
                 return Err(self.too_many("allow a larger size"));
+            }
+            if self.parts.len() == MANY_PARTS {
+                self.advise_if_repetitive(&cursor, size)?;
             }
             // The end of the shortest draft that was too large, and of the longest that was too small.
             let (mut over, mut under) = (None, None);
@@ -256,6 +273,17 @@ impl<'a> Splitter<'a> {
                 }
             };
             cursor = self.accept(draft)?;
+        }
+        Ok(())
+    }
+
+    fn advise_if_repetitive(&self, cursor: &Cursor<'a>, size: u64) -> Result<()> {
+        let least = self.draft(cursor, cursor.end_after(0)?.0)?.part.size;
+        if least > size / 2 {
+            self.context.advise(format!(
+                "each part spends about {least} bytes on its counters, its threads and all that is under way; \
+                 a larger --max-size makes far fewer parts"
+            ));
         }
         Ok(())
     }

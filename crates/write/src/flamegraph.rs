@@ -66,7 +66,7 @@ fn nothing_to_draw(context: &Context, tree: &CallTree) -> String {
 fn draw(context: &Context, mut tree: CallTree, output: &mut Output) -> Result<()> {
     let totals = tree.totals();
     if totals[0] == 0 {
-        return Err(output.refusal(nothing_to_draw(context, &tree)));
+        return Err(output.refusal_of_nothing(nothing_to_draw(context, &tree)));
     }
 
     for function in

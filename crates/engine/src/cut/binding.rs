@@ -17,7 +17,7 @@ pub(super) struct Binder {
     thread: ThreadNumber,
     /// The flow events whose slice has not ended yet, in order.
     unbound: Vec<(Nanos, Position)>,
-    /// The complete events under way, each with whether it is kept already.
+    /// The complete events and instants under way, each with whether it is kept already.
     completes: Vec<(Kept, bool)>,
     /// When a flow ended that leads to the next slice, and the earliest start since then.
     next: Option<(Nanos, Nanos)>,
@@ -31,7 +31,7 @@ impl Binder {
         mut payload: Option<&[u8]>,
         keep: &mut Keep<'_>,
     ) -> Result<()> {
-        let is_slice = matches!(entry.tag, Tag::Complete | Tag::Pair);
+        let is_slice = matches!(entry.tag, Tag::Complete | Tag::Pair | Tag::Instant);
         if !is_slice
             && !matches!(
                 entry.tag,
@@ -52,8 +52,13 @@ impl Binder {
             payload.take().map_or(Ok(()), |payload| keep(entry, payload))?;
         }
         match entry.tag {
-            Tag::Complete => {
-                self.expire(|open| open.end <= entry.time, keep)?;
+            Tag::Complete | Tag::Instant => {
+                // An instant comes among the flow events of its time, and a complete event after them.
+                let is_complete = entry.tag == Tag::Complete;
+                self.expire(
+                    |open| open.end < entry.time || is_complete && open.end == entry.time,
+                    keep,
+                )?;
                 self.completes
                     .push((Kept::new(entry, payload.unwrap_or_default()), payload.is_none()));
             }
@@ -88,7 +93,9 @@ impl Binder {
             self.completes.pop_if(|(open, _)| has_ended(&open.entry))
         {
             let end = if entry.lasts() { entry.position } else { Position::LAST };
-            let is_bound = self.bind((entry.time, Position::FIRST), (entry.end, end));
+            // Only some viewers attach flows to instants, so the slice around one is kept as well.
+            let is_bound = entry.tag == Tag::Complete
+                && self.bind((entry.time, Position::FIRST), (entry.end, end));
             // An event at the very end that follows it in the file may be its own, or the next slice's.
             let may_be_bound = self.unbound.last().is_some_and(|&(time, _)| time == entry.end);
             if !is_kept && (is_bound || may_be_bound) {

@@ -94,12 +94,15 @@ tags! {
     LastingSample,
     /// The number is its processor.
     Switch,
-    /// A switch that stands for the thread that it left running.
+    SwitchToIdle,
+    /// A switch that stands for the thread that it left running, at a part's start and at its end.
     Running,
+    Stopping,
     Wakeup,
     /// The rest are described in [`payloads`](super::payloads).
     Addresses,
     Log,
+    /// Its number is 1 if it is part of an embedded trace.
     Blob,
     Branches,
     Module,

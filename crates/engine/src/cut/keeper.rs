@@ -3,8 +3,8 @@
 
 use hashbrown::HashMap;
 use tracemill_model::{
-    Event, EventKind, Fingerprint, ListedSample, Loss, Losses, Nanos, Offset, Phase, Record,
-    Sample, Stack, Thread, Weight,
+    Blob, BlobKind, Event, EventKind, Fingerprint, ListedSample, Loss, Losses, Nanos, Offset,
+    Phase, Record, Sample, Scope, Stack, Thread, Weight,
 };
 
 use super::edges::{Edges, ThreadEdges};
@@ -299,6 +299,7 @@ impl<'s, 'a> Keeper<'s, 'a> {
             }
             EventKind::Complete(end) => Some(point(Tag::Complete, end.0 as u64)),
             EventKind::Async(Phase::Begin | Phase::End | Phase::EndAtNext, _) => None,
+            EventKind::Instant(Scope::Thread) if !self.keeps_label(event) => None,
             _ if !self.keeps_label(event) => return Ok(()),
             EventKind::Flow(..) if judges => None,
             EventKind::Flow(phase, id) => Some(point(paired::flow_tag(phase), id)),
@@ -421,11 +422,13 @@ impl<'s, 'a> Keeper<'s, 'a> {
             if !(is_kept && self.reaches(Span(time, time))) {
                 return Ok(());
             }
+            self.findings.keeps_samples |= tag == Tag::Addresses;
             entry = Entry::point(tag, time, entry.position, number);
         }
         if !is_wanted || pass.is_survey {
             return Ok(());
         }
+        entry.number = matches!(record, Record::Blob(Blob { kind: BlobKind::Perfetto, .. })).into();
         entry.word = match record {
             Record::Blob(blob) if blob.payload.size() > LARGEST_INLINE_BLOB => {
                 pass.stash.add(pass.context, blob.payload)?

@@ -71,14 +71,20 @@ impl Piece for Entries {
     }
 }
 
-/// Gives `sorter` an entry for each mark and sample that is kept. Returns, by thread number, the
-/// edges outside the window of the pairs that reach into it.
+/// What [`sort`] has met.
+pub(super) struct Seen {
+    /// By thread number, the edges outside the window of the pairs that reach into it.
+    pub(super) outer: Vec<Vec<Place>>,
+    pub(super) has_samples: bool,
+}
+
+/// Gives `sorter` an entry for each mark and sample that is kept.
 pub(super) fn sort(
     context: &Context,
     gathered: &Gathered<'_>,
     judging: Judging<'_>,
     sorter: &Sorter<'_>,
-) -> Result<Vec<Vec<Place>>> {
+) -> Result<Seen> {
     let judge = Judge::new(gathered, judging);
     let memory = (context.resources.memory / 16).min(32 << 20);
     let new_state = || {
@@ -87,23 +93,24 @@ pub(super) fn sort(
             EntryWriter::new(sorter.writer(memory)),
             Binder::default(),
             0,
-            vec![Vec::new(); judging.threads.len()],
+            Seen { outer: vec![Vec::new(); judging.threads.len()], has_samples: false },
         )
     };
     let render = |segment: &Segment, entries: &mut Entries| judge.render(segment, entries);
-    let (mut writer, mut binder, _, outer) = gathered.marks(
+    let (mut writer, mut binder, _, seen) = gathered.marks(
         context,
         render,
         new_state,
-        |(writer, binder, made_up, outer), entries| {
+        |(writer, binder, made_up, seen), entries| {
             let mut start = 0;
             for &(mut entry, end, is_kept) in &entries.list {
                 let payload = &entries.payloads[std::mem::replace(&mut start, end)..end];
                 if entry.position == Position::FIRST {
                     (entry.position, *made_up) = (Position::made_up(*made_up), *made_up + 1);
                 }
+                seen.has_samples |= matches!(entry.tag, Tag::Sample | Tag::LastingSample);
                 if entry.tag == Tag::Pair {
-                    let edges = &mut outer[entry.thread.0 as usize];
+                    let edges = &mut seen.outer[entry.thread.0 as usize];
                     edges.extend(
                         (entry.time < judging.window.start)
                             .then_some((entry.time, Position(entry.word))),
@@ -126,7 +133,7 @@ pub(super) fn sort(
     )?;
     binder.finish(&mut |entry, payload| store(&mut writer, entry, payload))?;
     writer.rows.flush()?;
-    Ok(outer)
+    Ok(seen)
 }
 
 /// A pair with no length becomes its two events, which keep their places among others of their time.
@@ -255,7 +262,7 @@ impl<'a> Judge<'a> {
                 let phase = begin.split_off_first().expect("a flow's description has its phase");
                 (entry.tag, entry.word, is_kept) = (FLOW_TAGS[usize::from(*phase)], id, true);
             }
-            // These are the arguments of a begin, which did not fit beside the others that are open.
+            // Its name is not wanted, or it has a begin's arguments that did not fit beside the others.
             MarkKind::Instant => {
                 (entry.tag, entry.word) = (Tag::Instant, Scope::Thread as u64);
                 is_kept &= !begin.is_empty();

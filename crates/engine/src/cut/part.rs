@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use hashbrown::HashSet;
 use parking_lot::Mutex;
-use tracemill_model::{Losses, Nanos, Offset, Pid, Record, Sink, Tid};
+use tracemill_model::{Loss, Losses, Nanos, Offset, Pid, Record, Sink, Tid};
 
 use super::entry::{Entry, Tag};
 use super::placement::{Placed, Threads};
@@ -18,7 +18,8 @@ use crate::{Batch, Batches, Buffer, Context, Epilogue, Player, Remarks, Result, 
 pub struct Part<'t> {
     start: Cursor<'t>,
     end: Nanos,
-    names_only_its_threads: bool,
+    /// Then it names only the threads that are in it.
+    is_of_split: bool,
 }
 
 /// A [`Part`] as a writer takes it.
@@ -70,8 +71,8 @@ impl Trail<'_> {
 }
 
 impl<'t> Part<'t> {
-    pub(super) fn new(start: Cursor<'t>, end: Nanos, names_only_its_threads: bool) -> Self {
-        Self { start, end, names_only_its_threads }
+    pub(super) fn new(start: Cursor<'t>, end: Nanos, is_of_split: bool) -> Self {
+        Self { start, end, is_of_split }
     }
 
     /// Lends it to `work`, and returns what that gives and the place where the next part starts.
@@ -107,13 +108,13 @@ impl<'t> Part<'t> {
 
 impl Player for Performance<'_, '_> {
     fn play(&mut self, context: &Context, feed: &mut dyn Batches) -> Result<Epilogue> {
-        let Part { start, end, names_only_its_threads } = self.part;
+        let Part { start, end, is_of_split } = self.part;
         let timeline = start.timeline;
         // Times that a reader made up are not the trace's.
         let span = timeline.span_within(start.time..*end).filter(|_| timeline.is_timed);
         let mut epilogue = Epilogue { sampling: timeline.sampling, span, ..Epilogue::default() };
         for (index, (placed, sweep)) in timeline.inputs.iter().zip(&start.sweeps).enumerate() {
-            let mentioned = names_only_its_threads.then(Mutex::<Threads>::default);
+            let mentioned = is_of_split.then(Mutex::<Threads>::default);
             let window = placed.own_time(start.time)..placed.own_time(*end);
             let mut playing = Playing::new(
                 &placed.store,
@@ -122,16 +123,20 @@ impl Player for Performance<'_, '_> {
                 start.is_first,
                 &mut epilogue.listing,
             );
-            let mut untimed = placed.store.untimed.merge()?;
+            let (mut untimed, mut uncut) = (placed.store.untimed.merge()?, Losses::default());
             feed.batches(&mut || {
                 let mut script = Script::default();
                 untimed.read(|_, row| {
                     let (entry, payload) = Entry::from_row(row);
-                    // Each part needs the modules, and no part may hide an overflow.
-                    if start.is_first
-                        || matches!(entry.tag, Tag::Module | Tag::Mapping | Tag::Overflow)
-                    {
-                        script.put(entry, payload);
+                    match entry.tag {
+                        // Each part needs the modules, and no part may hide an overflow.
+                        Tag::Module | Tag::Mapping | Tag::Overflow => script.put(entry, payload),
+                        _ if !start.is_first => {}
+                        // An embedded trace has times and ids of its own, which are not followed.
+                        Tag::Blob if entry.number == 1 && (*is_of_split || placed.has_moved()) => {
+                            uncut.add(Loss::UncutData, entry.position.offset())
+                        }
+                        _ => script.put(entry, payload),
                     }
                     if script.is_full() {
                         ControlFlow::Break(())
@@ -151,7 +156,8 @@ impl Player for Performance<'_, '_> {
                     mentioned.zip(own).into_iter().for_each(|(all, own)| all.lock().extend(own));
                 })))
             })?;
-            let (sweep, losses) = playing.finish(timeline.is_cut || *names_only_its_threads);
+            let (sweep, mut losses) = playing.finish(timeline.is_cut || *is_of_split);
+            losses.merge(&uncut);
             self.rest.sweeps.push(sweep);
             self.losses.merge(&losses.relocated(|at| {
                 Ok::<_, crate::Error>((at, subject(timeline.inputs.len(), &placed.name, at)))

@@ -27,7 +27,9 @@ pub(super) struct Findings {
     pub(super) extent: Span,
     /// Whether any of its times is not made up.
     pub(super) is_timed: bool,
+    /// Whether a selected thread has samples, and whether any of those is selected.
     pub(super) has_samples: bool,
+    pub(super) keeps_samples: bool,
     /// Whether samples last until the next.
     pub(super) samples_last: bool,
     /// One more than the highest processor.
@@ -43,6 +45,7 @@ impl Default for Findings {
         Self {
             extent: Span::NONE,
             is_timed: false,
+            keeps_samples: false,
             has_samples,
             samples_last,
             cpus,
@@ -56,6 +59,7 @@ impl Findings {
     pub(super) fn add(&mut self, other: Self) {
         self.extent.cover(other.extent);
         self.has_samples |= other.has_samples;
+        self.keeps_samples |= other.keeps_samples;
         self.samples_last |= other.samples_last;
         self.cpus = self.cpus.max(other.cpus);
         self.processes.extend(other.processes);
@@ -199,7 +203,7 @@ impl<'s, 'a> Pass<'s, 'a> {
     ) -> Result<(Store<'a>, Vec<Thread>)> {
         let window = self.true_window();
         let Self { context, selection, owners, gathering, timed, untimed, .. } = self;
-        let (findings, memory) =
+        let (mut findings, memory) =
             (self.findings.into_inner(), context.resources.memory / 16 / inputs);
         let Span(start, end) = findings.extent;
         epilogue.span = (start <= end).then_some(start..end);
@@ -223,8 +227,9 @@ impl<'s, 'a> Pass<'s, 'a> {
         };
         // What the nesting counts here, it counts again when the part that has it is played.
         let paired = Sorter::new(timed.spill());
-        let mut outer =
+        let paired::Seen { mut outer, has_samples } =
             context.tentatively(|| paired::sort(context, &gathered, judging, &paired)).0?;
+        findings.keeps_samples |= has_samples;
         let mut dropped = self.dropped.into_inner();
         dropped.finish()?;
         let misjudged = edges::misjudged(&dropped, &mut outer)?

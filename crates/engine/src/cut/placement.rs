@@ -87,6 +87,11 @@ impl<'a> Placed<'a> {
         time.plus(self.shift)
     }
 
+    /// Whether its times or ids are not those of its input.
+    pub(super) fn has_moved(&self) -> bool {
+        self.shift != Nanos(0) || !self.moved_ids.is_empty()
+    }
+
     /// A time of the timeline on its own clock. The limits of time stand for no limit, and stay.
     pub(super) fn own_time(&self, time: Nanos) -> Nanos {
         if time == Nanos::MIN || time == Nanos::MAX { time } else { time.since(self.shift) }

@@ -89,7 +89,7 @@ impl<'p, 's: 'p> Playing<'p, 's> {
             if script.is_full() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         })?;
         if *has_ended {
-            stage.close(script);
+            stage.close(sweep, script);
         }
         Ok(true)
     }
@@ -137,8 +137,16 @@ impl Stage<'_> {
         }
     }
 
-    fn close(&mut self, script: &mut Script) {
-        self.strands.iter_mut().for_each(|strand| strand.finish(script));
+    fn close(&mut self, sweep: &Sweep<'_>, script: &mut Script) {
+        if self.window.end <= sweep.last {
+            for Kept { entry, payload } in in_order(sweep.running.values()) {
+                script.put(Entry { tag: Tag::Stopping, time: self.window.end, ..*entry }, payload);
+            }
+        }
+        for strand in &mut self.strands {
+            strand.finish(script);
+            self.cut.add_many(Loss::FlowCut, strand.arriving.0, strand.arriving.1);
+        }
         self.end_spans((Nanos::MAX, Position::LAST), script);
         self.abandon_flows();
     }

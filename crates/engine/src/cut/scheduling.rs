@@ -81,7 +81,8 @@ impl<'s, 'a> Scheduling<'s, 'a> {
 
     #[inline(never)]
     fn store(&mut self, at: Offset, switch: Switch, timed: &mut EntryWriter<'_, '_>) -> Result<()> {
-        let entry = self.entry(Tag::Switch, at, switch.time, switch.cpu);
+        let tag = if switch.incoming.idle { Tag::SwitchToIdle } else { Tag::Switch };
+        let entry = self.entry(tag, at, switch.time, switch.cpu);
         timed.push(entry, |payload| scheduler::put_switch(payload, switch.time, switch))
     }
 

@@ -70,10 +70,11 @@ impl Script {
             };
             let (mut padded, len) = (&rows[..len as usize + PADDING.len()], len as usize);
             rows = &rows[len..];
-            if matches!(entry.tag, Tag::Switch | Tag::Running | Tag::Wakeup) {
-                schedule(&entry, padded, placed, mentioned.as_deref_mut())
-                    .into_iter()
-                    .for_each(|record| sink.record(at, record));
+            if matches!(
+                entry.tag,
+                Tag::Switch | Tag::SwitchToIdle | Tag::Running | Tag::Stopping | Tag::Wakeup
+            ) {
+                sink.record(at, schedule(&entry, padded, placed, mentioned.as_deref_mut()));
                 at = at.plus(1);
                 continue;
             }
@@ -165,7 +166,7 @@ fn schedule(
     mut row: &[u8],
     placed: &Placed<'_>,
     mut mentioned: Option<&mut Threads>,
-) -> Option<Record<'static>> {
+) -> Record<'static> {
     let mut place = |thread: Scheduled| {
         if thread.idle {
             return thread;
@@ -177,16 +178,16 @@ fn schedule(
             ..thread
         }
     };
-    Some(match scheduler::take(&mut row, &mut { entry.time }) {
-        Scheduling::Switch(Switch { incoming, .. })
-            if entry.tag == Tag::Running && incoming.idle =>
-        {
-            return None;
-        }
+    match scheduler::take(&mut row, &mut { entry.time }) {
         Scheduling::Switch(mut switch) => {
-            if entry.tag == Tag::Running {
-                (switch.outgoing, switch.state) =
-                    (Scheduled::idle_beside(switch.incoming), ThreadState::RUNNABLE);
+            let (running, idle, state) =
+                (switch.incoming, Scheduled::idle_beside(switch.incoming), ThreadState::RUNNABLE);
+            match entry.tag {
+                Tag::Running => switch = Switch { outgoing: idle, state, ..switch },
+                Tag::Stopping => {
+                    switch = Switch { outgoing: running, state, incoming: idle, ..switch }
+                }
+                _ => {}
             }
             let (outgoing, incoming) = (place(switch.outgoing), place(switch.incoming));
             Record::Switch(Switch { cpu: placed.cpu(switch.cpu), outgoing, incoming, ..switch })
@@ -197,5 +198,5 @@ fn schedule(
             waker: wakeup.waker.map(|tid| place(Scheduled { tid, ..Scheduled::default() }).tid),
             ..wakeup
         }),
-    })
+    }
 }

@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 
-use tracemill_model::Nanos;
+use tracemill_model::{Nanos, Offset};
 
 use super::entry::{Entry, Flags, Kept, Position, Tag};
 use super::script::Script;
@@ -39,18 +39,33 @@ pub(super) struct Strand {
     inside: usize,
     /// The slices that ended just as the part started.
     expired: Vec<Kept>,
+    /// The flows that lead to the next slice, and where the first of them ends.
+    pub(super) arriving: (u64, Offset),
+    latest_start: Option<Nanos>,
 }
 
 impl Strand {
     pub(super) fn new(start: Nanos, end: Nanos) -> Self {
         let (starting, planned, stack, expired) = Default::default();
-        Self { now: start, end, starting, planned, stack, interrupted: 0, inside: 0, expired }
+        Self {
+            now: start,
+            end,
+            starting,
+            planned,
+            stack,
+            interrupted: 0,
+            inside: 0,
+            expired,
+            arriving: Default::default(),
+            latest_start: None,
+        }
     }
 
     /// Takes a slice that lasts. Those of one start come before all else of that time.
     #[inline(always)]
     pub(super) fn slice(&mut self, slice: Kept, script: &mut Script) {
         self.move_to(slice.entry.time, script);
+        (self.arriving.0, self.latest_start) = (0, Some(slice.entry.time));
         if slice.entry.end > self.now {
             self.starting.push_back(slice)
         } else {
@@ -70,6 +85,15 @@ impl Strand {
         self.move_to(entry.time, script);
         if self.inside == 0 {
             self.catch_up(entry.position, script);
+        }
+        match entry.tag {
+            Tag::FlowEndAtNext if self.latest_start != Some(entry.time) => {
+                let first =
+                    if self.arriving.0 == 0 { entry.position.offset() } else { self.arriving.1 };
+                self.arriving = (self.arriving.0 + 1, first);
+            }
+            Tag::Complete | Tag::Begin | Tag::Instant => self.arriving.0 = 0,
+            _ => {}
         }
         // A flow keeps its slice, even if nothing is left of that but its end.
         let holds =

@@ -17,9 +17,11 @@ pub(super) struct Sweep<'s> {
     next: Option<Kept>,
     /// The slices, spans and samples that reach the latest end, in order of their starts.
     pub(super) crossing: Vec<Kept>,
-    /// The latest event of each set of series, and the latest switch of each processor.
+    /// The latest event of each set of series, and the latest switch of each busy processor.
     pub(super) counters: HashMap<u64, Kept>,
     pub(super) running: HashMap<u32, Kept>,
+    /// The store's latest time.
+    pub(super) last: Nanos,
 }
 
 /// The latest time stands for no end at all.
@@ -41,8 +43,18 @@ impl<'s> Sweep<'s> {
     /// Goes to `start`.
     pub(super) fn new(store: &'s Store<'s>, start: Nanos) -> Result<Self> {
         let (next, crossing, counters, running) = Default::default();
-        let mut sweep = Self { rows: store.timed.merge()?, next, crossing, counters, running };
+        let mut sweep = Self {
+            rows: store.timed.merge()?,
+            next,
+            crossing,
+            counters,
+            running,
+            last: store.findings.extent.1,
+        };
         sweep.advance(start, |_, _| ControlFlow::Continue(()))?;
+        if start > sweep.last {
+            (sweep.counters, sweep.running) = Default::default();
+        }
         Ok(sweep)
     }
 
@@ -53,11 +65,12 @@ impl<'s> Sweep<'s> {
         end: Nanos,
         mut visit: impl FnMut(Entry, &[u8]) -> ControlFlow<()>,
     ) -> Result<bool> {
-        let Self { rows, next, crossing, counters, running } = self;
+        let Self { rows, next, crossing, counters, running, .. } = self;
         let mut pass = |entry: Entry, payload: &[u8]| {
             match entry.tag {
                 Tag::Counter => counters.entry(entry.link).or_default().set(entry, payload),
                 Tag::Switch => running.entry(entry.number).or_default().set(entry, payload),
+                Tag::SwitchToIdle => drop(running.remove(&entry.number)),
                 _ if !precedes(reach(&entry), end) => crossing.push(Kept::new(entry, payload)),
                 _ => {}
             }
@@ -92,6 +105,7 @@ impl<'s> Sweep<'s> {
     /// Whether nothing starts or goes on in `window`, at whose start it stands.
     pub(super) fn is_empty(&self, window: Range<Nanos>) -> bool {
         self.next.as_ref().is_none_or(|next| !precedes(next.entry.time, window.end))
+            && (self.running.is_empty() || window.start >= self.last)
             && self.crossing.iter().all(|kept| reach(&kept.entry) <= window.start)
     }
 

@@ -1,6 +1,7 @@
 //! All that is selected of all inputs, on one clock.
 
 use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
 
 use hashbrown::HashSet;
 use tracemill_model::{Loss, Nanos, Offset, Unit};
@@ -202,6 +203,13 @@ impl<'a> Timeline<'a> {
         let span = self.span.as_ref()?;
         let (start, end) = (span.start.max(window.start), span.end.min(window.end));
         (start <= end).then_some(start..end)
+    }
+
+    /// [`Self::start`], for parts whose call trees are to add up, and so must all be of samples or all of slices.
+    pub fn start_of_parts(&self, context: &Context) -> Result<Cursor<'_>> {
+        let has_samples = self.inputs.iter().any(|placed| placed.store.findings.keeps_samples);
+        context.has_sampled_parts.store(has_samples, Relaxed);
+        self.start()
     }
 
     /// The place at which the selection starts.

@@ -14,13 +14,15 @@ pub struct Folder {
     /// Locked, so that a later run sweeps it away only if this one is killed.
     staging: Option<(TempDir, File)>,
     path: PathBuf,
-    is_new: bool,
+    /// How many folders of `path` were missing.
+    made: usize,
 }
 
 impl Folder {
     /// Makes the folder if it is missing.
     pub fn create(path: &Path) -> Result<Self> {
-        let mut folder = Self { staging: None, path: path.into(), is_new: !path.exists() };
+        let made = path.ancestors().take_while(|folder| !folder.exists()).count();
+        let mut folder = Self { staging: None, path: path.into(), made };
         let stage = || {
             fs::create_dir_all(path)?;
             sweep(path);
@@ -60,10 +62,8 @@ impl Folder {
 impl Drop for Folder {
     fn drop(&mut self) {
         self.staging = None;
-        if self.is_new {
-            // That fails if it has anything.
-            let _ = fs::remove_dir(&self.path);
-        }
+        // That fails if they have anything.
+        let _ = self.path.ancestors().take(self.made).try_for_each(fs::remove_dir);
     }
 }
 

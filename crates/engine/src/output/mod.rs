@@ -93,6 +93,11 @@ impl Output {
         Error::Write { name: self.name.clone(), cause: io::Error::other(reason.into()) }
     }
 
+    /// The same, where the trace has nothing that it could show.
+    pub fn refusal_of_nothing(&self, reason: String) -> Error {
+        Error::Empty { name: self.name.clone(), reason }
+    }
+
     /// The bytes written so far, before compression.
     pub fn size(&self) -> u64 {
         self.size

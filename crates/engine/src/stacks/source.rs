@@ -1,5 +1,7 @@
 //! Chooses what a call tree is built from.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use parking_lot::Mutex;
 use tracemill_model::Unit;
 
@@ -34,6 +36,7 @@ impl StackSource {
 
     /// The one that the user chose, or else samples if there are any.
     pub fn choose(context: &Context, has_samples: bool, has_slices: bool) -> Self {
+        let has_samples = has_samples || context.has_sampled_parts.load(Relaxed);
         if has_samples && has_slices && context.stack_source.is_none() {
             context.advise("the trace has both stack samples and slices; this shows the samples, and --stacks slices the others");
         }

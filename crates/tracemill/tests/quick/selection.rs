@@ -111,7 +111,9 @@ fn a_window_starts_with_each_counter_and_running_thread() {
     let switches = system(&outcome, "k")
         .into_iter()
         .map(|row| json!([row["ts"], row["cpu"], row["in"]["tid"]]));
-    assert_eq!(Value::from_iter(switches), json!([[0.05, 0, 12], [0.055, 0, 13]]));
+    assert_eq!(Value::from_iter(switches), json!([[0.05, 0, 12], [0.055, 0, 13], [0.07, 0, 0]]));
+    let outcome = select(trace.as_bytes(), "--start @91ns").says("matches no event");
+    assert_eq!((outcome.events(), system(&outcome, "k")), (vec![], vec![]));
 }
 
 #[test]
@@ -246,6 +248,22 @@ fn a_kept_flow_keeps_its_slices_and_one_that_loses_an_end_is_counted() {
     let outcome =
         select(trace.as_bytes(), "--category ipc --start @35ns").reports("flow_cut", flow_end);
     assert_eq!(events(&outcome), arrow[2..]);
+}
+
+#[test]
+fn flows_of_json_keep_their_instants_and_next_slices() {
+    let row = |phase, name, category, time| json!({"ph": phase, "name": name, "cat": category, "id": 1, "ts": time, "dur": 5, "pid": 1, "tid": 1});
+    let rows = json!([
+        row("i", "post", "c", 10),
+        row("s", "task", "f", 10),
+        row("i", "other", "c", 12),
+        row("f", "task", "f", 15),
+        row("X", "run", "c", 30),
+        row("X", "later", "c", 40)
+    ]);
+    let kept = |flags| select(rows.to_string().as_bytes(), flags);
+    assert_eq!(kept("--category f").names(), ["post", "task", "task", "run"]);
+    kept("--end @20us").says("flow_cut");
 }
 
 #[test]

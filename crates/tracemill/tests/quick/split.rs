@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use tracemill_bench::Shape;
+use tracemill_bench::encoder::BlobKind;
 
 use crate::support::{
     Run, Sandbox, THREAD, all_kinds, assert_same, generated, list, summed_weights, text,
@@ -119,15 +120,59 @@ fn each_part_names_its_own_threads_and_empty_stretches_have_none() {
 }
 
 #[test]
+fn a_thread_runs_in_every_part_until_it_is_switched_out() {
+    let sandbox = Sandbox::new(trace().switch(0, 0, 3, 1, 11).switch(30, 0, 3, 11, 12).as_bytes());
+    sandbox.tracemill("split in.fxt -o parts --every 10ns").run().exits(0);
+    let switches =
+        of_each(&sandbox, "info").into_iter().map(|info| info["counts"]["switches"].clone());
+    assert_eq!(Vec::from_iter(switches), [2, 2, 2]);
+}
+
+#[test]
+fn all_parts_show_samples_if_any_has_some() {
+    let sandbox = Sandbox::new(
+        trace().complete(0..20, THREAD, "c", "work").backtrace(15, THREAD, &[0x10]).as_bytes(),
+    );
+    sandbox.tracemill("split in.fxt -o parts --every 10ns --to folded").run().exits(0);
+    assert_eq!(
+        ["1", "2"].map(|part| sandbox.text(&format!("parts/part-0000{part}.folded"))),
+        ["", "0x10 1\n"]
+    );
+    sandbox.tracemill("split in.fxt -o parts --every 10ns --to flamegraph").run().exits(0);
+    assert_eq!(Vec::from_iter(parts(&sandbox).iter().map(|part| part["start_ns"].clone())), [10]);
+}
+
+#[test]
+fn an_embedded_trace_is_left_out_where_its_times_or_ids_would_be_wrong() {
+    let sandbox = Sandbox::new(
+        trace().complete(0..20, THREAD, "c", "work").blob(BlobKind(3), "perfetto", b"\n\0").as_bytes(),
+    );
+    sandbox.tracemill("split in.fxt -o parts --every 1s").run().exits(0).says("uncut_data");
+    sandbox.tracemill("convert in.fxt in.fxt -o both.fxt").run().exits(0).says("uncut_data");
+    let blobs = |file| {
+        sandbox.tracemill(&format!("info --json {file}")).run().json()["counts"]["blobs"].clone()
+    };
+    assert_eq!(["parts/part-00001.fxt", "both.fxt"].map(blobs), [0, 1]);
+}
+
+#[test]
 fn a_second_split_replaces_the_first_and_a_failed_one_changes_nothing() {
     let sandbox = Sandbox::new(trace().complete(0..1_000_000, THREAD, "c", "work").as_bytes());
     let split = |flags: &str| sandbox.tracemill(&format!("split {flags} -o parts")).run();
-    split("in.fxt --max-size 10").exits(1).says("does not fit in 10 bytes");
+    sandbox
+        .tracemill("split in.fxt --max-size 10 -o new/parts")
+        .run()
+        .exits(1)
+        .says("does not fit in 10 bytes");
+    sandbox.tracemill("split in.fxt --max-size 1M -o -").run().exits(2);
     assert_eq!(sandbox.files(), ["in.fxt"]);
 
     split("in.fxt --every 250us").exits(0);
     sandbox.write("parts/notes.txt", "mine");
     let before = (files(&sandbox), sandbox.read("parts/index.json"));
+    split("in.fxt --every 1s --process typo")
+        .exits(1)
+        .says("no parts: the selection matches no event");
     split("in.fxt --every 1ns").exits(1).says("over 99999 parts");
     split("parts/part-00004.fxt --every 1s").exits(1).says("it is the input");
     assert_eq!((files(&sandbox), sandbox.read("parts/index.json")), before);

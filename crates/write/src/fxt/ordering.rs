@@ -66,8 +66,9 @@ type Waiting = (About, Box<[u8]>);
 struct ThreadState {
     begins: Vec<OpenBegin>,
     has_stray_end: bool,
-    /// The ends of the complete events that became begins and are still open.
-    reopened: Vec<Nanos>,
+    /// The complete events that became begins and are still open: each one's end, position, and
+    /// the number of begins that were open around it.
+    reopened: Vec<(Nanos, Offset, usize)>,
     /// The ends of flows that lead to the next slice.
     arriving: Vec<Waiting>,
 }
@@ -140,11 +141,11 @@ impl Ties<'_, '_> {
                     (parent.role, parent.time, parent.thread) == (role, time, thread) && end > time
                 };
                 if let Some((_, start)) = self.latest.filter(is_twin) {
-                    if state.reopened.last().is_some_and(|&outer| outer < end) {
+                    if state.reopened.last().is_some_and(|&(outer, ..)| outer < end) {
                         self.document.count(Loss::SliceOrder, at);
                     } else {
                         self.document.page().records.reopen_complete(start);
-                        state.reopened.push(end);
+                        state.reopened.push((end, at, state.begins.len()));
                         self.ends.push(Reverse((end, thread)));
                     }
                 }
@@ -183,7 +184,13 @@ impl Ties<'_, '_> {
         while let Some(&Reverse((end, thread))) = self.ends.peek().filter(|next| next.0.0 <= until)
         {
             self.ends.pop();
-            self.threads.entry(thread).or_default().reopened.pop();
+            let state = self.threads.entry(thread).or_default();
+            // It partly overlaps a begin and its end, which a reader will pair otherwise.
+            if let Some((_, at, _)) =
+                state.reopened.pop().filter(|&(.., around)| around < state.begins.len())
+            {
+                self.document.count(Loss::SliceOrder, at);
+            }
             self.document.flush_if_full()?;
             let time = self.shift.apply(end).0.cast_unsigned();
             self.document.page().records.end(time, (thread.pid.0, thread.tid.0), "", "");

@@ -3,7 +3,7 @@
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args, CommandFactory, Parser, Subcommand};
 use tracemill::{
     Cuts, Grouping, InputFormat, OutputFormat, Source, SplitTarget, StackSource, Target, View,
@@ -161,7 +161,7 @@ impl ConvertFlags {
 #[command(group = ArgGroup::new("cuts").required(true))]
 pub struct SplitFlags {
     /// The folder for the parts and their index.json
-    #[arg(short, long, value_name = "DIR")]
+    #[arg(short, long, value_name = "DIR", value_parser = PathBufValueParser::new().try_map(folder))]
     pub output: PathBuf,
     /// The parts' format [default: the input's, or chrome if that cannot be written]
     #[arg(long, value_name = "FORMAT", value_parser = one_of(OutputFormat::ALL, OutputFormat::name))]
@@ -261,6 +261,14 @@ fn memory(text: &str) -> Result<usize, String> {
     match size(text)? {
         size @ LEAST_MEMORY.. => Ok(size.try_into().unwrap_or(usize::MAX)),
         _ => Err("the least is 64M".into()),
+    }
+}
+
+fn folder(path: PathBuf) -> Result<PathBuf, &'static str> {
+    if path.as_os_str() == "-" {
+        Err("parts cannot go to standard output; name a folder")
+    } else {
+        Ok(path)
     }
 }
 
