@@ -240,7 +240,7 @@ catalogue! {
     SliceOmitted, "slice_omitted", Note, "the overview has no room for a short slice or async span", None;
     EventOmitted, "event_omitted", Note, "the overview has no room for an instant or a log", None;
     FlowOmitted, "flow_omitted", Note, "the overview has no room for an event's flow, which is left out whole", None;
-    CounterThinned, "counter_thinned", Note, "the overview has no room for a counter's value between its peaks", None;
+    CounterThinned, "counter_thinned", Note, "the overview has no room for a counter's value; peaks are the last to go", None;
     SchedulingCoarsened, "scheduling_coarsened", Note,
         "the overview has no room for a switch or wakeup, so a processor shows the thread that ran most", None;
     SamplesMerged, "samples_merged", Note, "the overview adds a sample's weight to another of its stack", None;

@@ -101,6 +101,13 @@ formats! {
     Folded, "folded", folded;
 }
 
+impl InputFormat {
+    /// Whether it may have a complete event after a begin that is its child and shares its start.
+    pub fn has_slices_in_any_order(self) -> bool {
+        self == Self::Chrome
+    }
+}
+
 impl fmt::Display for InputFormat {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())

@@ -169,6 +169,10 @@ impl Source {
                 }
                 None => target.format.write(context, trace, &mut output),
             };
+            if target.format.nests_in_file_order() {
+                target.max_size.map_or(Ok(()), |_| reading.make_replayable())?;
+                reading.put_parents_first()?;
+            }
             let busy_window = match target.max_size {
                 Some(size) => fit::write(context, reading, (target, size), &mut write)?,
                 None => reading.with_trace(write).map(|()| None)?,

@@ -17,6 +17,8 @@ pub(crate) struct Reading<'a> {
     spill: &'a Spill,
     /// What is selected, once the inputs have been read for that.
     timeline: Option<Timeline<'a>>,
+    /// Whether the output needs a timeline, though all is selected.
+    pairs_slices: bool,
 }
 
 struct Files<'a> {
@@ -25,6 +27,8 @@ struct Files<'a> {
     origins: Vec<Origin>,
     /// That of the first, once it has been opened.
     format: Option<InputFormat>,
+    /// The first, if it was opened only to learn that.
+    unread: Option<OpenTrace<'static>>,
 }
 
 impl Inputs for Files<'_> {
@@ -43,6 +47,9 @@ impl Inputs for Files<'_> {
     }
 
     fn open(&mut self, index: usize) -> Result<Self::Trace> {
+        if let Some(trace) = self.unread.take() {
+            return Ok(trace);
+        }
         let Self { source, context, .. } = *self;
         let input = self.origins[index].input(context)?;
         let (trace, format) =
@@ -72,10 +79,10 @@ impl Source {
         }
         let origins = paths().map(|path| Origin::open(path)).collect::<Result<_>>()?;
         let (files, spill) = (
-            Files { source: self, context: &context, origins, format: None },
+            Files { source: self, context: &context, origins, format: None, unread: None },
             Timeline::spill(&context),
         );
-        work(&context, &mut Reading { files, spill: &spill, timeline: None })
+        work(&context, &mut Reading { files, spill: &spill, timeline: None, pairs_slices: false })
     }
 }
 
@@ -94,7 +101,19 @@ impl<'a> Reading<'a> {
     }
 
     fn streams(&self) -> bool {
-        self.files.source.merged.is_empty() && self.files.source.selection.streams()
+        !self.pairs_slices
+            && self.files.source.merged.is_empty()
+            && self.files.source.selection.streams()
+    }
+
+    /// For an output whose viewer nests slices of one start in file order. Where an input has them in
+    /// any order, only pairing tells which is the parent. It must come after [`Self::make_replayable`].
+    pub(crate) fn put_parents_first(&mut self) -> Result<()> {
+        if self.streams() {
+            self.files.unread = Some(self.files.open(0)?);
+            self.pairs_slices = self.format().has_slices_in_any_order();
+        }
+        Ok(())
     }
 
     /// Reads the inputs, unless that is done.

@@ -104,6 +104,12 @@ formats! {
 }
 
 impl OutputFormat {
+    /// Whether its viewer takes the first of two slices with one start for the parent, and its writer
+    /// does not pair begins with ends.
+    pub fn nests_in_file_order(self) -> bool {
+        self == Self::Fxt
+    }
+
     /// The format that a file name asks for, before any `.gz` or `.zst`. The longest ending wins.
     pub fn for_path(path: &Path) -> Option<Self> {
         let name =

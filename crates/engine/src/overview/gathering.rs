@@ -99,11 +99,11 @@ impl<'a> Overview<'a> {
         let counting = gathered.series.iter().map(|series| series.pid);
         let counting =
             Vec::from_iter(counting.map(|pid| Thread { pid, tid: sifted.counting[&pid] }));
-        let (sorter, renamed) = (Sorter::new(spill), renamed(&gathered.symbols, appetite.lines));
+        let (sorter, functions) = (Sorter::new(spill), first_frames(&gathered.symbols));
         let new_state = || {
             sorter.clear();
             let grove =
-                |shown, kind| Grove::new(spill, (appetite, shown), &renamed, quotas.bytes[kind]);
+                |shown, kind| Grove::new(spill, (appetite, shown), &functions, quotas.bytes[kind]);
             (
                 Shortlist::new(quotas, &counting, Draft::new(sorter.writer(merge_memory))),
                 grove(appetite.samples, Kind::SampledStacks),
@@ -160,12 +160,12 @@ impl<'a> Overview<'a> {
     }
 }
 
-/// Each frame, or else the first frame of its function.
-fn renamed(symbols: &Symbols, keeps_lines: bool) -> Vec<FrameId> {
+/// The first frame of each frame's function.
+fn first_frames(symbols: &Symbols) -> Vec<FrameId> {
     let mut firsts = vec![None; symbols.functions.len()];
     let frames = (0..symbols.frames.len() as u32).map(FrameId);
     let first = |frame| *firsts[symbols.function_of(frame).0 as usize].get_or_insert(frame);
-    if keeps_lines { frames.collect() } else { frames.map(first).collect() }
+    frames.map(first).collect()
 }
 
 fn add_left_out(symbols: &mut Symbols) -> FrameId {

@@ -90,6 +90,7 @@ impl Overview<'_> {
         let mut kept = played.kept;
         self.account(context, &kept);
         (kept[Kind::SampledStacks], kept[Kind::SliceStacks]) = (0, 0);
-        Ok(self.survey.busy_window(kept.0.iter().sum::<u64>() as f64 * WINDOW_SHARE))
+        let window = self.survey.busy_window(kept.0.iter().sum::<u64>() as f64 * WINDOW_SHARE);
+        Ok(window.filter(|_| !self.sampling.untimed))
     }
 }

@@ -107,7 +107,11 @@ impl Pool {
     pub(super) fn bar(&self, fraction: f64) -> Rank {
         match self.first_beyond(fraction * self.least_size()) {
             Some(0) if fraction < 1.0 => Rank::BEYOND,
-            Some(index) if fraction < 1.0 => self.sample.items[index - 1].1.0,
+            // Items of one rank stay or go together, so none of them stays unless all have room.
+            Some(index) if fraction < 1.0 => {
+                let [last, beyond] = [index - 1, index].map(|index| self.sample.items[index].1.0);
+                last.max(Rank(beyond.0.saturating_add(1)))
+            }
             _ => self.floor,
         }
     }

@@ -15,6 +15,7 @@ use crate::summed::{Amount, SOLE_THREAD, Sum, Sums};
 
 /// A sample with more is malformed.
 const MOST_FRAMES: usize = 4 << 20;
+const FIRST_STAND_IN: u64 = 1_000_000_000;
 
 /// What a sample's labels say about its thread.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -26,10 +27,11 @@ struct Owner {
 }
 
 impl Owner {
-    /// Where there is only a name, its place among the strings stands in for the id.
+    /// Where there is only a name, its place among the strings makes an id above real ones.
     fn ids(self) -> Thread {
-        let pid = self.pid.or(self.process.map(|name| name.0)).unwrap_or(SOLE_THREAD.pid.0);
-        Thread::new(pid, self.tid.or(self.thread.map(|name| name.0)).unwrap_or(pid))
+        let stand_in = |name: TextId| name.0.saturating_add(FIRST_STAND_IN);
+        let pid = self.pid.or(self.process.map(stand_in)).unwrap_or(SOLE_THREAD.pid.0);
+        Thread::new(pid, self.tid.or(self.thread.map(stand_in)).unwrap_or(pid))
     }
 }
 

@@ -42,6 +42,14 @@ fn slices_with_many_ties_keep_their_call_tree() {
 }
 
 #[test]
+fn a_complete_event_comes_before_a_begin_that_is_its_child() {
+    let row = |phase, name, time| json!({"ph": phase, "name": name, "ts": time, "dur": 10, "pid": 1, "tid": 1});
+    let fxt = to_fxt(&json!([row("B", "child", 0), row("E", "child", 4), row("X", "parent", 0)]))
+        .says_nothing();
+    assert_eq!(column(&events(&fxt), "name")[..2], ["parent", "child"]);
+}
+
+#[test]
 fn arguments_past_the_fifteenth_are_folded_and_flags_stay() {
     let numbered = String::from_iter((0..20).map(|index| format!(r#""a{index:02}":{index},"#)));
     let rows = format!(

@@ -1,11 +1,13 @@
 //! `convert --max-size`: the size, the totals, and what is said.
 
+use std::collections::BTreeMap;
+
 use tracemill::OutputFormat;
 use tracemill_bench::{Format, Shape};
 
 use crate::support::{
-    INPUT, Outcome, Profile, Run, Sandbox, TRACEMILL, Weights, folded_lines, generated, gunzip,
-    gzip, info, stack_weights, top, top_weights, true_weights,
+    INPUT, Outcome, Profile, Run, Sandbox, TRACEMILL, Weights, convert, folded_lines, generated,
+    gunzip, gzip, info, stack_weights, top, top_weights, true_weights,
 };
 
 /// An overview that uses most of `size`.
@@ -130,6 +132,28 @@ fn a_tree_that_is_too_large_folds_its_lightest_leaves() {
         }
         assert!(all.values().max().unwrap() <= kept.values().min().unwrap());
     }
+}
+
+#[test]
+fn each_node_that_stays_has_its_total_whatever_lines_it_ran() {
+    let (trace, _) = generated(Format::Stackprof, 100_000);
+    let totals = |file: &[u8]| {
+        let (profile, mut totals) = (Profile::parse(file), BTreeMap::<String, u64>::new());
+        for sample in profile.threads().iter().flat_map(|of| profile.samples(of)) {
+            for (end, _) in format!("{};", sample.stack).match_indices(';') {
+                *totals.entry(sample.stack[..end].into()).or_default() += sample.weight;
+            }
+        }
+        totals
+    };
+    let whole = convert(&trace, "firefox").stdout;
+    let (all, mut kept) = (
+        totals(&whole),
+        totals(&overview(&trace, "firefox", whole.len() / 3).says("stack_folded").stdout),
+    );
+    kept.remove("(other)");
+    assert!(kept.len() > 20);
+    assert_eq!(kept.iter().find(|&(stack, total)| all[stack] != *total), None);
 }
 
 #[test]

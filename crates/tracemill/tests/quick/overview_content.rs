@@ -144,6 +144,28 @@ fn scheduling_that_has_room_stays_as_it_is() {
 }
 
 #[test]
+fn flows_of_one_id_that_have_no_room_leave_it_to_the_slices() {
+    let mut trace = trace();
+    for start in (0..3000).map(|index| index * 100) {
+        trace.event(EventKind::FlowBegin(1), start + 1, THREAD, "c", "hop").complete(
+            start..start + 2,
+            THREAD,
+            "c",
+            "send",
+        );
+        trace.event(EventKind::FlowEnd(1), start + 6, THREAD, "c", "hop").complete(
+            start + 5..start + 7,
+            THREAD,
+            "c",
+            "take",
+        );
+        trace.complete(start + 10..start + 90, THREAD, "c", "work");
+    }
+    let events = overview(trace.as_bytes(), "chrome", 700_000).says("flow_omitted").events();
+    assert_eq!(events.iter().filter(|row| row["name"] == "work").count(), 3000);
+}
+
+#[test]
 fn a_kept_flow_is_whole_and_has_its_short_slices() {
     let mut events = Vec::new();
     for id in 0..6000 {

@@ -145,7 +145,10 @@ fn all_parts_show_samples_if_any_has_some() {
 #[test]
 fn an_embedded_trace_is_left_out_where_its_times_or_ids_would_be_wrong() {
     let sandbox = Sandbox::new(
-        trace().complete(0..20, THREAD, "c", "work").blob(BlobKind(3), "perfetto", b"\n\0").as_bytes(),
+        trace()
+            .complete(0..20, THREAD, "c", "work")
+            .blob(BlobKind(3), "perfetto", b"\n\0")
+            .as_bytes(),
     );
     sandbox.tracemill("split in.fxt -o parts --every 1s").run().exits(0).says("uncut_data");
     sandbox.tracemill("convert in.fxt in.fxt -o both.fxt").run().exits(0).says("uncut_data");

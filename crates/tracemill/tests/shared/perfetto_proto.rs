@@ -225,7 +225,7 @@ fn what_only_chrome_json_has() {
             "X",
             "child",
             5,
-            json!({"dur": 1, "args": {"nested": {"list": [1, "two"], "none": null}}})
+            json!({"dur": 1, "args": {"nested": {"list": [1, "C:\\\"two\"\\", null, u64::MAX, [], {"x": 0.5}], "none": null}}})
         ),
         row("X", "negative", -3, json!({"dur": 1})),
         row("X", "receive", 20, json!({"dur": 9, "bind_id": 7, "flow_in": true})),
@@ -253,8 +253,18 @@ fn what_only_chrome_json_has() {
         ["global", 60, 0, 0],
     ]);
     assert_eq!([slices, arrows], [expected, json!([["send", "receive"], ["receive", "next"]])]);
-    let expected = json!([["debug.nested.list[0]", "1"], ["debug.nested.list[1]", "two"]]);
-    assert_eq!(args, expected);
+    let values = [
+        ("0]", "1"),
+        ("1]", r#"C:\"two"\"#),
+        ("2]", "null"),
+        ("3]", "18446744073709551615"),
+        ("4]", "[]"),
+        ("5].x", "0.5"),
+    ];
+    assert_eq!(
+        args,
+        json!(values.map(|(key, value)| [format!("debug.nested.list[{key}"), value.into()]))
+    );
 }
 
 #[test]

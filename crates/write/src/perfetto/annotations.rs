@@ -13,6 +13,7 @@ use parking_lot::RwLock;
 use tracemill_engine::Buffer;
 use tracemill_model::{Arg, Fingerprint, Text, Value};
 
+use super::nested;
 use super::packets::{Sequence, put_entry};
 use super::schema::{annotation, event, interned};
 use super::wire::{self, Content};
@@ -193,9 +194,9 @@ impl<'a> Annotator<'a> {
 }
 
 #[inline(always)]
-fn put_value(out: &mut Buffer, value: Value<'_>, texts: &mut Texts) {
+pub(super) fn put_value(out: &mut Buffer, value: Value<'_>, texts: &mut Texts) {
     match value {
-        // As JSON, a bare null crashes Perfetto.
+        // Perfetto has no annotation for it.
         Value::Null => out.bytes(annotation::STRING, "null"),
         Value::Bool(value) => out.uint(annotation::BOOL, value.into()),
         Value::Int(value) => out.int(annotation::INT, value),
@@ -208,7 +209,7 @@ fn put_value(out: &mut Buffer, value: Value<'_>, texts: &mut Texts) {
         Value::Pointer(value) => out.uint(annotation::POINTER, value),
         Value::Text(text) => put_text(out, text.as_str(), texts),
         Value::Bytes(bytes) => put_text(out, &BASE64_STANDARD.encode(bytes), texts),
-        Value::Json(json) => out.bytes(annotation::JSON, json),
+        Value::Json(mut json) => nested::put(out, &mut json, 0, texts),
     }
 }
 

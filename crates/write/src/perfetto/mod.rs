@@ -10,6 +10,7 @@ mod collect;
 mod events;
 mod flows;
 mod metadata;
+mod nested;
 mod packets;
 mod samples;
 mod scheduling;

@@ -27,8 +27,7 @@ messages! {
         COUNTER_VALUE = 30, DOUBLE_COUNTER_VALUE = 44, FLOW_IDS = 47
     }
     annotation {
-        NAME_IID = 1, BOOL = 2, UINT = 3, INT = 4, DOUBLE = 5, STRING = 6, POINTER = 7, JSON = 9,
-        NAME = 10, STRING_IID = 17
+        NAME_IID = 1, BOOL = 2, UINT = 3, INT = 4, DOUBLE = 5, STRING = 6, POINTER = 7, NAME = 10, ENTRIES = 11, ITEMS = 12, STRING_IID = 17
     }
 
     interned {

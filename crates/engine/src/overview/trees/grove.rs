@@ -46,8 +46,8 @@ pub(in super::super) struct Forest<'a> {
 pub(in super::super) struct Grove<'s, 'a> {
     spill: &'a Spill,
     appetite: Appetite,
-    /// What each frame counts as.
-    renamed: &'s [FrameId],
+    /// The first frame of each frame's function.
+    functions: &'s [FrameId],
     forest: Forest<'a>,
     growing: Option<Growing<'a>>,
     paths: Vec<Path>,
@@ -67,7 +67,7 @@ impl<'s, 'a> Grove<'s, 'a> {
     pub(in super::super) fn new(
         spill: &'a Spill,
         (appetite, shown): (Appetite, Stacks),
-        renamed: &'s [FrameId],
+        functions: &'s [FrameId],
         wanted_bytes: f64,
     ) -> Self {
         let forest = Forest {
@@ -80,7 +80,7 @@ impl<'s, 'a> Grove<'s, 'a> {
             row_count: 0,
             weight: 0.0,
         };
-        Self { spill, appetite, renamed, forest, growing: None, paths: Vec::new() }
+        Self { spill, appetite, functions, forest, growing: None, paths: Vec::new() }
     }
 
     pub(in super::super) fn take(&mut self, cuttings: &Cuttings) -> Result<()> {
@@ -102,7 +102,8 @@ impl<'s, 'a> Grove<'s, 'a> {
             self.paths.clear();
             self.paths.push(Path::EMPTY);
             for &(parent, frame) in &cuttings.stacks[stacks.clone()] {
-                let frame = self.renamed[frame.0 as usize];
+                let frame =
+                    if self.appetite.lines { frame } else { self.functions[frame.0 as usize] };
                 self.paths.push(growing.table.child(self.paths[parent.index()], frame));
             }
             let has_rows = self.forest.shown == Stacks::Timed;
@@ -130,20 +131,24 @@ impl<'s, 'a> Grove<'s, 'a> {
         Ok(self.forest)
     }
 
-    /// Ranks the stacks by their totals, each below its parent, and offers them to the pool.
+    /// Ranks the stacks, and offers them to the pool.
     fn rank(&mut self, table: &StackTable) -> Vec<u64> {
-        let Self { forest, appetite, .. } = self;
-        let mut ranks = table.totals();
-        forest.weight += ranks[0] as f64;
-        ranks[0] = Rank::BEYOND.0;
+        let Self { forest, appetite, functions, .. } = self;
+        let function = |frame: FrameId| functions[frame.0 as usize];
+        let ranks = if table.ids().all(|id| function(table.frame(id)) == table.frame(id)) {
+            forest.rank_by_totals(table)
+        } else {
+            // Viewers show the places in a function as one node, so those stay or fold together.
+            let (mut joined, mut ids) = (StackTable::default(), Vec::new());
+            joined.absorb(table, function, &mut ids);
+            let ranks = forest.rank_by_totals(&joined);
+            ids.iter().map(|id| ranks[id.index()]).collect()
+        };
         for id in table.ids() {
-            forest.stack_count += 1;
-            let rank = Rank::by_amount(ranks[id.index()], Rank::by_lot(forest.stack_count, 2));
-            let rank = rank.min(Rank(ranks[table.parent(id).index()].saturating_sub(1)));
-            ranks[id.index()] = rank.0;
             let row_bytes = if table.weight(id) > 0 { appetite.row_bytes } else { 0 };
-            forest.pool.offer(rank, appetite.stack_bytes + row_bytes, 0);
+            forest.pool.offer(Rank(ranks[id.index()]), appetite.stack_bytes + row_bytes, 0);
         }
+        forest.stack_count += table.ids().len() as u64;
         ranks
     }
 
@@ -176,6 +181,21 @@ impl<'s, 'a> Grove<'s, 'a> {
         let (own, stacks) = ([weights[0], weights[LEFT_OUT]], weights.len() as u64 - 2);
         forest.trees.push(Tree { thread: grown.thread, span: grown.span, own, stacks, rows });
         Ok(())
+    }
+}
+
+impl Forest<'_> {
+    /// Each stack ranks below its parent.
+    fn rank_by_totals(&mut self, table: &StackTable) -> Vec<u64> {
+        let mut ranks = table.totals();
+        self.weight += ranks[0] as f64;
+        ranks[0] = Rank::BEYOND.0;
+        for id in table.ids() {
+            let lot = Rank::by_lot(self.stack_count + u64::from(id.0), 2);
+            let below_parent = ranks[table.parent(id).index()].saturating_sub(1);
+            ranks[id.index()] = Rank::by_amount(ranks[id.index()], lot).0.min(below_parent);
+        }
+        ranks
     }
 }
 
