@@ -7,6 +7,7 @@
 mod binding;
 mod edges;
 mod entry;
+mod flows;
 mod keeper;
 mod paired;
 mod part;

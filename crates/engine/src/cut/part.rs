@@ -120,7 +120,7 @@ impl Player for Performance<'_, '_> {
                 &placed.store,
                 sweep.clone(),
                 window,
-                start.is_first,
+                (start.is_first, timeline.is_cut || *is_of_split),
                 &mut epilogue.listing,
             );
             let (mut untimed, mut uncut) = (placed.store.untimed.merge()?, Losses::default());
@@ -156,7 +156,7 @@ impl Player for Performance<'_, '_> {
                     mentioned.zip(own).into_iter().for_each(|(all, own)| all.lock().extend(own));
                 })))
             })?;
-            let (sweep, mut losses) = playing.finish(timeline.is_cut || *is_of_split);
+            let (sweep, mut losses) = playing.finish();
             losses.merge(&uncut);
             self.rest.sweeps.push(sweep);
             self.losses.merge(&losses.relocated(|at| {

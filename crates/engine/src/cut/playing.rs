@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::ops::{ControlFlow, Range};
 
-use hashbrown::{HashMap, HashSet};
-use tracemill_model::{Loss, Losses, Nanos, Offset, Thread};
+use hashbrown::HashSet;
+use tracemill_model::{Loss, Losses, Nanos, Thread};
 
 use super::entry::{Entry, Flags, Kept, Position, Tag, ThreadNumber};
+use super::flows::Flows;
 use super::script::Script;
 use super::store::Store;
 use super::strand::Strand;
@@ -15,9 +16,6 @@ use crate::pack::PADDING;
 use crate::pack::record::{put_args, take_args};
 use crate::stacks::{Listing, Relisting, StackId};
 use crate::{Buffer, Result};
-
-/// Flows that have begun are remembered up to this many, and then taken to have no end.
-const MOST_OPEN_FLOWS: usize = 1 << 20;
 
 pub(super) struct Playing<'p, 's> {
     pub(super) sweep: Sweep<'s>,
@@ -38,12 +36,11 @@ struct Stage<'p> {
     /// The ends of async spans, and how many have been clipped.
     spans: BTreeMap<(Nanos, Position), Kept>,
     clipped_spans: u64,
-    /// By id: how many are open, and where the first began.
-    flows: HashMap<u64, (u64, Offset)>,
+    /// None unless something is left out.
+    flows: Option<Flows>,
     relisting: Relisting<'p>,
     listing: &'p mut Listing,
-    /// What the cut does to flows, and then all else.
-    cut: Losses,
+
     losses: Losses,
 }
 
@@ -52,10 +49,10 @@ impl<'p, 's: 'p> Playing<'p, 's> {
         store: &'s Store<'s>,
         sweep: Sweep<'s>,
         window: Range<Nanos>,
-        is_first: bool,
+        (is_first, is_cut): (bool, bool),
         listing: &'p mut Listing,
     ) -> Self {
-        let (strands, spans, flows, cut, losses) = Default::default();
+        let ((strands, spans, losses), flows) = (Default::default(), is_cut.then(Flows::default));
         let relisting = Relisting::new(store.gathered.sampled(), &store.gathered.symbols);
         let (strand_indexes, has_ended) = (vec![None; store.threads.len()], window.is_empty());
         let stage = Stage {
@@ -69,7 +66,6 @@ impl<'p, 's: 'p> Playing<'p, 's> {
             flows,
             relisting,
             listing,
-            cut,
             losses,
         };
         Self { sweep, stage, has_started: false, has_ended }
@@ -94,13 +90,9 @@ impl<'p, 's: 'p> Playing<'p, 's> {
         Ok(true)
     }
 
-    /// Returns the sweep at the part's end, and what was lost. Flows that lack an event count only if `is_cut`.
-    pub(super) fn finish(self, is_cut: bool) -> (Sweep<'s>, Losses) {
-        let Stage { cut, mut losses, .. } = self.stage;
-        if is_cut {
-            losses.merge(&cut);
-        }
-        (self.sweep, losses)
+    /// Returns the sweep at the part's end, and what was lost.
+    pub(super) fn finish(self) -> (Sweep<'s>, Losses) {
+        (self.sweep, self.stage.losses)
     }
 }
 
@@ -143,12 +135,15 @@ impl Stage<'_> {
                 script.put(Entry { tag: Tag::Stopping, time: self.window.end, ..*entry }, payload);
             }
         }
-        for strand in &mut self.strands {
-            strand.finish(script);
-            self.cut.add_many(Loss::FlowCut, strand.arriving.0, strand.arriving.1);
-        }
+        self.strands.iter_mut().for_each(|strand| strand.finish(script));
         self.end_spans((Nanos::MAX, Position::LAST), script);
-        self.abandon_flows();
+        if let Some(flows) = &mut self.flows {
+            flows.abandon();
+            self.losses.merge(&flows.losses);
+            for &Strand { arriving: (count, first), .. } in &self.strands {
+                self.losses.add_many(Loss::FlowCut, count, first);
+            }
+        }
     }
 
     #[inline(always)]
@@ -173,8 +168,16 @@ impl Stage<'_> {
                 self.strand(&entry).point(entry, payload, false, script);
             }
             Tag::FlowBegin | Tag::FlowStep | Tag::FlowEnd | Tag::FlowEndAtNext => {
-                self.follow_flow(entry);
-                self.strand(&entry).point(entry, payload, entry.tag != Tag::FlowEndAtNext, script);
+                if let Some(tag) =
+                    self.flows.as_mut().map_or(Some(entry.tag), |flows| flows.follow(&entry))
+                {
+                    self.strand(&entry).point(
+                        Entry { tag, ..entry },
+                        payload,
+                        tag != Tag::FlowEndAtNext,
+                        script,
+                    );
+                }
             }
             Tag::Span => self.begin_span(Kept::new(entry, payload), script),
             Tag::SpanBegin | Tag::SpanStep | Tag::SpanEnd => {
@@ -233,32 +236,6 @@ impl Stage<'_> {
                 Entry { tag: Tag::SpanEnd, flags: Flags::NONE, time, thread, ..span.entry },
                 args,
             );
-        }
-    }
-
-    fn follow_flow(&mut self, entry: Entry) {
-        let (id, at) = (entry.word, entry.position.offset());
-        if self.flows.len() == MOST_OPEN_FLOWS {
-            self.abandon_flows();
-        }
-        let open = &mut self.flows.entry(id).or_insert((0, at)).0;
-        match entry.tag {
-            Tag::FlowBegin => *open += 1,
-            // It counts once, when its end comes or fails to.
-            Tag::FlowStep => {}
-            _ => {
-                self.cut.add_many(Loss::FlowCut, (*open == 0).into(), at);
-                *open = open.saturating_sub(1);
-                if *open == 0 {
-                    self.flows.remove(&id);
-                }
-            }
-        }
-    }
-
-    fn abandon_flows(&mut self) {
-        for (_, (open, at)) in self.flows.drain() {
-            self.cut.add_many(Loss::FlowCut, open.max(1), at);
         }
     }
 }

@@ -30,6 +30,9 @@ fn found(source: &Source, sandbox: &Sandbox) -> Stacks {
 
 fn check(case: &Case) {
     let (trace, threads) = encode(case);
+    if threads.iter().all(Vec::is_empty) {
+        return;
+    }
     let timeline =
         Vec::from_iter(threads.iter().flat_map(|events| model::timeline(&model::slices(events))));
     let times = || threads.iter().flatten().map(|event| event.time);

@@ -247,7 +247,24 @@ fn a_kept_flow_keeps_its_slices_and_one_that_loses_an_end_is_counted() {
     }
     let outcome =
         select(trace.as_bytes(), "--category ipc --start @35ns").reports("flow_cut", flow_end);
-    assert_eq!(events(&outcome), arrow[2..]);
+    assert_eq!(events(&outcome), ["B receive 40", "E receive 40"]);
+}
+
+#[test]
+fn a_flow_that_has_lost_its_begin_starts_at_its_first_step() {
+    let mut trace = trace();
+    trace.event(EventKind::FlowBegin(7), 10, THREAD, "c", "a");
+    let step = trace.len();
+    trace.event(EventKind::FlowStep(7), 20, THREAD, "c", "b").event(
+        EventKind::FlowStep(7),
+        30,
+        THREAD,
+        "c",
+        "c",
+    );
+    trace.event(EventKind::FlowEnd(7), 40, THREAD, "c", "d");
+    let outcome = select(trace.as_bytes(), "--start @15ns --end @35ns").reports("flow_cut", step);
+    assert_eq!(events(&outcome), ["s b 20", "t c 30"]);
 }
 
 #[test]

@@ -53,7 +53,7 @@ fn a_trace_merged_with_itself_has_twice_of_everything_in_perfetto() {
     let sandbox = Sandbox::new(&trace);
     let query = format!(
         "select (select count(*) from {ARROWS}), (select count(distinct cpu) from sched),
-         (select count(*) from slice join process_track on process_track.id = track_id where dur > 0)"
+         (select count(*) from slice where dur > 0 and track_id not in (select id from thread_track))"
     );
     for output in ["out.pftrace", "out.json"] {
         sandbox.tracemill(&format!("convert in.fxt in.fxt -o {output}")).run().exits(0);
