@@ -1,6 +1,10 @@
 //! Joins any reader to any consumer of records.
 
-use tracemill_model::{Event, ListedSample, Losses, Offset, Record, Sample, Sink, Stack, Thread};
+use std::ops::Range;
+
+use tracemill_model::{
+    Event, ListedSample, Losses, Nanos, Offset, Record, Sample, Sink, Stack, Thread,
+};
 
 use crate::feed::BatchRunner;
 use crate::input::Input;
@@ -17,6 +21,12 @@ pub trait Collector {
 
     /// Takes a record. See [`Sink::record`] on inlining.
     fn record(&mut self, at: Offset, record: Record<'_>, out: &mut Outbox<'_, Self::Piece>);
+
+    /// See [`Sink::passes_over`].
+    #[inline(always)]
+    fn passes_over(&self, _times: Range<Nanos>) -> bool {
+        false
+    }
 
     /// See [`Sink::samples`].
     fn samples(
@@ -183,6 +193,11 @@ impl<C: Collector> Sink for Selected<'_, '_, C> {
     /// No selector judges samples.
     fn samples(&mut self, at: Offset, thread: Thread, samples: &mut [ListedSample]) {
         self.collector.samples(at, thread, samples, self.out);
+    }
+
+    #[inline(always)]
+    fn passes_over(&self, times: Range<Nanos>) -> bool {
+        self.collector.passes_over(times)
     }
 
     fn wants_args(&self) -> bool {

@@ -1,6 +1,7 @@
 //! Records: what a trace is made of, whatever its format.
 
 use std::fmt;
+use std::ops::Range;
 
 use crate::{
     Cpu, Fingerprint, ListedSample, Nanos, Offset, Pid, ProviderId, Sample, Text, Thread, Tid,
@@ -23,6 +24,13 @@ pub trait Sink {
 
     /// Whether it looks at arguments. If not, a reader may leave them out.
     fn wants_args(&self) -> bool;
+
+    /// Whether it is sure to pass over a complete event with these times. A reader may then leave
+    /// out the arguments, once it has checked them.
+    #[inline(always)]
+    fn passes_over(&self, _times: Range<Nanos>) -> bool {
+        false
+    }
 }
 
 /// One fact of a trace. Records come in file order, which need not be time order.

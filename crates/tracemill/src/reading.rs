@@ -3,10 +3,10 @@
 use std::fs::Metadata;
 use std::path::Path;
 
-use tracemill_engine::cut::{Inputs, Timeline};
+use tracemill_engine::cut::{Inputs, Spills, Timeline};
 use tracemill_engine::input::Origin;
 use tracemill_engine::output::Output;
-use tracemill_engine::spill::Spill;
+
 use tracemill_engine::{Context, Error, Result};
 use tracemill_read::{InputFormat, OpenTrace};
 
@@ -14,7 +14,7 @@ use crate::{Compression, Source};
 
 pub(crate) struct Reading<'a> {
     files: Files<'a>,
-    spill: &'a Spill,
+    spills: &'a Spills,
     /// What is selected, once the inputs have been read for that.
     timeline: Option<Timeline<'a>>,
     /// Whether the output needs a timeline, though all is selected.
@@ -78,11 +78,11 @@ impl Source {
             return Err(Error::Unusable { name: "standard input".into(), reason });
         }
         let origins = paths().map(|path| Origin::open(path)).collect::<Result<_>>()?;
-        let (files, spill) = (
+        let (files, spills) = (
             Files { source: self, context: &context, origins, format: None, unread: None },
-            Timeline::spill(&context),
+            Spills::new(&context),
         );
-        work(&context, &mut Reading { files, spill: &spill, timeline: None, pairs_slices: false })
+        work(&context, &mut Reading { files, spills: &spills, timeline: None, pairs_slices: false })
     }
 }
 
@@ -123,7 +123,7 @@ impl<'a> Reading<'a> {
             Some(timeline) => timeline,
             None => Timeline::read(
                 context,
-                self.spill,
+                self.spills,
                 &source.selection,
                 source.align_starts,
                 &mut self.files,

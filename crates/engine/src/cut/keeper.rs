@@ -1,6 +1,8 @@
 //! The pass over an input, in a worker. It drops what is surely not wanted, gives the engine's
 //! gathering what must be paired or weighed, and sorts the rest by time.
 
+use std::ops::Range;
+
 use hashbrown::HashMap;
 use tracemill_model::{
     Blob, BlobKind, Event, EventKind, Fingerprint, ListedSample, Loss, Losses, Nanos, Offset,
@@ -84,6 +86,11 @@ impl Collector for Keeper<'_, '_> {
         if let Err(error) = stored {
             out.fail(error);
         }
+    }
+
+    #[inline(always)]
+    fn passes_over(&self, Range { start, end }: Range<Nanos>) -> bool {
+        !self.reaches(Span(start, end.max(start)))
     }
 
     fn samples(

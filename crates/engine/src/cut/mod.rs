@@ -23,4 +23,4 @@ mod sweep;
 mod timeline;
 
 pub use part::Part;
-pub use timeline::{Cursor, Inputs, Timeline};
+pub use timeline::{Cursor, Inputs, Spills, Timeline};

@@ -10,11 +10,11 @@ use tracemill_model::{Loss, Nanos, Offset, Pid, Thread, Tid};
 use super::keeper::Keeper;
 use super::placement::Threads;
 use super::store::Store;
-use super::{edges, paired};
+use super::{Spills, edges, paired};
 use crate::input::Stash;
 use crate::selection::Owners;
 use crate::sort::Sorter;
-use crate::spill::{Spill, Tape};
+use crate::spill::Tape;
 use crate::stacks::{Facts, Gathering, Interner, Naming, Span};
 use crate::{Context, Epilogue, Result, Selection, Trace};
 
@@ -71,7 +71,7 @@ impl Findings {
 #[derive(Clone, Copy)]
 pub(super) struct Request<'s, 'a> {
     pub(super) context: &'s Context,
-    pub(super) spill: &'a Spill,
+    pub(super) spills: &'a Spills,
     pub(super) selection: &'s Selection,
     pub(super) owners: Option<&'s Owners<'s>>,
     /// On the input's own clock, unless that depends on a time that is still unknown.
@@ -113,7 +113,7 @@ impl<'s, 'a> Pass<'s, 'a> {
         is_survey: bool,
         misjudged: &'s HashSet<Thread>,
     ) -> Self {
-        let Request { context, spill, selection, owners, window, can_reread, inputs } = request;
+        let Request { context, spills, selection, owners, window, can_reread, inputs } = request;
         let (threads, series, stash, findings) = Default::default();
         Self {
             context,
@@ -123,13 +123,13 @@ impl<'s, 'a> Pass<'s, 'a> {
             is_survey,
             follows_scheduled: owners.is_some() || inputs > 1,
             misjudged: (can_reread && selection.has_window()).then_some(misjudged),
-            gathering: Gathering::new(spill),
-            timed: Sorter::new(spill),
-            untimed: Sorter::new(spill),
+            gathering: Gathering::new(&spills.unpaired),
+            timed: Sorter::new(&spills.kept),
+            untimed: Sorter::new(&spills.kept),
             threads,
             series,
             stash,
-            dropped: spill.tape().into(),
+            dropped: spills.unpaired.tape().into(),
             findings,
             earliest: Nanos::MAX.0.into(),
             dropped_before: Nanos::MIN.0.into(),

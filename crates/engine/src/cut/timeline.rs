@@ -33,6 +33,23 @@ pub trait Inputs {
     fn open(&mut self, index: usize) -> Result<Self::Trace>;
 }
 
+/// The places for a timeline's rows.
+pub struct Spills {
+    /// The rest of the budget is for the writer that plays them.
+    pub(super) kept: Spill,
+    /// Rows that wait to be paired are gone before a writer starts.
+    pub(super) unpaired: Spill,
+}
+
+impl Spills {
+    /// Takes their shares of the budget.
+    pub fn new(context: &Context) -> Self {
+        let spill =
+            |part| Spill::new(context, context.resources.spare_memory() / part, Packing::Zstd);
+        Self { kept: spill(6), unpaired: spill(2) }
+    }
+}
+
 /// The selected records of some traces, which can be played in parts, and more than once.
 pub struct Timeline<'a> {
     pub(super) inputs: Vec<Placed<'a>>,
@@ -58,15 +75,10 @@ fn origins(earliest: &[Nanos], aligns_starts: bool) -> Vec<(Nanos, Nanos)> {
 }
 
 impl<'a> Timeline<'a> {
-    /// A place for a timeline's rows. The rest of the budget is for the writer that plays it.
-    pub fn spill(context: &Context) -> Spill {
-        Spill::new(context, context.resources.spare_memory() / 6, Packing::Zstd)
-    }
-
     /// Reads each input up to three times, and usually once. With `aligns_starts` all start when the first does.
     pub fn read(
         context: &Context,
-        spill: &'a Spill,
+        spills: &'a Spills,
         selection: &Selection,
         aligns_starts: bool,
         inputs: &mut impl Inputs,
@@ -74,7 +86,7 @@ impl<'a> Timeline<'a> {
         let names = inputs.names();
         let request = Request {
             context,
-            spill,
+            spills,
             selection,
             owners: None,
             window: None,

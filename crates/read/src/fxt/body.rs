@@ -106,6 +106,29 @@ impl<'a> Body<'a> {
         self.for_each_arg(count, |arg| args.push(arg))
     }
 
+    /// Whether just `count` arguments and one more word are left, and decoding those would find no fault.
+    /// It has no branch on their types, and says no to inline text and to the rarer types.
+    #[inline(always)]
+    pub(super) fn has_plain_args_and_one_word(&self, count: u64) -> bool {
+        const STRING: u64 = 6;
+        /// The words that each type takes.
+        const SIZES: [u8; 16] = [1, 1, 1, 2, 2, 2, 1, 2, 2, 1, 0, 0, 0, 0, 0, 0];
+        let (mut at, mut are_plain) = (0, true);
+        for _ in 0..count {
+            let Some(header) = self.words.get(at).copied().map(Header::new) else { return false };
+            let size = usize::from(SIZES[header.kind() as usize]);
+            // Slot 0 is always defined.
+            let text = header.bits(32, 47) * u64::from(header.kind() == STRING);
+            let is_defined = |index: u64| self.tables.string(index as usize).is_some();
+            are_plain &= (size > 0)
+                & (header.small_size() == size)
+                & is_defined(header.bits(16, 31))
+                & is_defined(text);
+            at += size;
+        }
+        are_plain && at + 1 == self.words.len()
+    }
+
     #[inline(always)]
     pub(super) fn for_each_arg(
         &mut self,

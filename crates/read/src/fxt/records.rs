@@ -103,6 +103,17 @@ fn labelled_event<'a>(
     let time = body.time()?;
     let thread = body.thread(header.bits(24, 31))?;
     let (category, name) = label(&mut body)?;
+    // The end is the last word, unless the record has more than it needs.
+    if kind == COMPLETE
+        && let Some(&last) = body.words.last()
+        && let Some(end) = body.tables.rate.to_nanos(u64::from_le_bytes(last))
+        && sink.passes_over(time..end)
+        && body.has_plain_args_and_one_word(header.bits(20, 23))
+    {
+        let kind = EventKind::Complete(end);
+        sink.record(at, Record::Event(Event { kind, time, thread, category, name, args: &[] }));
+        return Ok(());
+    }
     let mut args = Args::new();
     body.args(header.bits(20, 23), &mut args)?;
     let phase = |first: u64| [Phase::Begin, Phase::Step, Phase::End][(kind - first) as usize];

@@ -383,6 +383,15 @@ fn damage_is_reported_once_by_every_command() {
 }
 
 #[test]
+fn a_faulty_argument_is_damage_also_outside_the_window() {
+    let mut trace = trace();
+    trace.string(1, "name").complete(1..2, THREAD, 0, 1).arg(1u16, 5u32);
+    let at = trace.len();
+    trace.complete(3..4, THREAD, 0, 1).arg(2u16, 5u32).complete(8..9, THREAD, 0, 1);
+    top(trace.as_bytes(), "--start @7ns").exits(3).reports("undefined_string", at);
+}
+
+#[test]
 fn a_selection_that_is_wrong_or_empty_is_explained() {
     let sandbox = Sandbox::new(
         trace().complete(1_000_000_000..3_000_000_000, THREAD, "c", "work").as_bytes(),
