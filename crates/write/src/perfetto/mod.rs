@@ -18,6 +18,7 @@ mod schema;
 mod tracks;
 mod wire;
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use hashbrown::HashSet;
@@ -44,6 +45,8 @@ use tracks::Tracks;
 
 /// Perfetto pairs begins and ends wrongly from a depth of 512.
 const DEEPEST: usize = 500;
+/// The packed bytes that take a worker about as long as it would wait for its next stretch.
+const SCHEDULING_A_STRETCH: u64 = 96 << 10;
 
 pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -> Result<()> {
     let runs = run_spill::<Encoded>(context);
@@ -118,7 +121,7 @@ impl<'a> Found<'a> {
         arg_names: &NameList,
         output: &mut Output,
     ) -> Result<()> {
-        let Self { mut names, carrier, scheduler, scheduled, unless_sampled, .. } = self;
+        let Self { mut names, carrier, mut scheduler, scheduled, unless_sampled, .. } = self;
         let (taken, losses) = carrier.finish();
         context.report(&losses);
         let origin = Origin::before(gathered.span.start);
@@ -134,15 +137,43 @@ impl<'a> Found<'a> {
         metadata::put(&mut encoded, &gathered, &tracks, origin);
         arg_names.declare(&mut encoded);
         output.write(&*encoded)?;
+        let unplaced = names.threads().filter(|(pid, ..)| pid.is_none());
+        let unplaced = &unplaced.map(|(_, tid, name)| (tid, name)).collect();
+        let ftrace = Ftrace { origin, tracks: &tracks, unplaced };
+        scheduler.finish()?;
+        let mut frames = scheduler.frames();
+        let some_scheduling = || {
+            let (mut taken, until) =
+                (Vec::new(), frames.left().saturating_sub(SCHEDULING_A_STRETCH));
+            while frames.left() > until {
+                taken.extend(frames.read()?);
+            }
+            Ok(taken)
+        };
         let new_renderer = || {
             let mut events = Events::new(origin, &gathered.symbols, &tracks, arg_names);
-            move |stretch: &Stretch, out: &mut Outbox<'_, Rendered>| events.render(stretch, out)
+            move |stretch: &Stretch,
+                  scheduling: Vec<Cow<'_, [u8]>>,
+                  out: &mut Outbox<'_, Rendered>| {
+                events.render(stretch, out);
+                for frame in scheduling {
+                    scheduler::render_frame(&frame, &mut { ftrace }, out, |piece| {
+                        &mut piece.packets
+                    });
+                }
+            }
         };
-        gathered.outline(context, DEEPEST, new_renderer, |piece: &mut Rendered| {
-            labels.declare(&piece.labels, &gathered.symbols, output)?;
-            profiles.declare(&piece.sampled, output)?;
-            output.write(&*piece.packets)
-        })?;
+        gathered.outline(
+            context,
+            DEEPEST,
+            some_scheduling,
+            new_renderer,
+            |piece: &mut Rendered| {
+                labels.declare(&piece.labels, &gathered.symbols, output)?;
+                profiles.declare(&piece.sampled, output)?;
+                output.write(&*piece.packets)
+            },
+        )?;
         if profiles.is_empty() {
             context.report(&unless_sampled);
         }
@@ -150,9 +181,6 @@ impl<'a> Found<'a> {
         profiles.finish(context, origin.timestamp(gathered.span.end), output)?;
         drop(gathered);
 
-        let unplaced = names.threads().filter(|(pid, ..)| pid.is_none());
-        let unplaced = &unplaced.map(|(_, tid, name)| (tid, name)).collect();
-        let ftrace = Ftrace { origin, tracks: &tracks, unplaced };
-        scheduler::render(context, scheduler, || ftrace, |packets| output.write(packets))
+        scheduler::render_rest(context, frames, || ftrace, |packets| output.write(packets))
     }
 }

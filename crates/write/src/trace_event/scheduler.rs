@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use tracemill_engine::pack::scheduler::{self, Scheduling};
-use tracemill_engine::pipeline::{self, Outbox};
-use tracemill_engine::spill::Tape;
+use tracemill_engine::pipeline::{self, Outbox, Piece};
+use tracemill_engine::spill::{Frames, Tape};
 use tracemill_engine::{Buffer, Context, Result, Stage, pack};
 use tracemill_model::{Nanos, Switch, Wakeup};
 
@@ -57,10 +57,20 @@ pub(crate) fn render<R: Renderer>(
     context: &Context,
     mut tape: Tape<'_>,
     new_renderer: impl Fn() -> R + Sync,
-    mut emit: impl FnMut(&[u8]) -> Result<()> + Send,
+    emit: impl FnMut(&[u8]) -> Result<()> + Send,
 ) -> Result<()> {
     tape.finish()?;
-    let (total, mut frames) = (tape.size(), tape.frames());
+    render_rest(context, tape.frames(), new_renderer, emit)
+}
+
+/// The same, for the `frames` that are left of a tape.
+pub(crate) fn render_rest<R: Renderer>(
+    context: &Context,
+    mut frames: Frames<'_>,
+    new_renderer: impl Fn() -> R + Sync,
+    mut emit: impl FnMut(&[u8]) -> Result<()> + Send,
+) -> Result<()> {
+    let total = frames.left();
     let next_frame = || {
         context.progress(Stage::Finishing, total - frames.left(), Some(total));
         frames.read()
@@ -68,19 +78,25 @@ pub(crate) fn render<R: Renderer>(
     let new_worker = || {
         let mut renderer = new_renderer();
         move |frame: Cow<'_, [u8]>, out: &mut Outbox<'_, Buffer>| {
-            render_frame(&frame, &mut renderer, out);
+            render_frame(&frame, &mut renderer, out, |text| text);
             Ok(())
         }
     };
     pipeline::run(context, next_frame, new_worker, |text: &mut Buffer| emit(text))
 }
 
-fn render_frame(mut rows: &[u8], renderer: &mut impl Renderer, out: &mut Outbox<'_, Buffer>) {
+/// Appends to the `text` of a piece.
+pub(crate) fn render_frame<P: Piece>(
+    mut rows: &[u8],
+    renderer: &mut impl Renderer,
+    out: &mut Outbox<'_, P>,
+    text: impl Fn(&mut P) -> &mut Buffer,
+) {
     let mut time = Nanos(0);
     while pack::has_rows(rows) {
         match scheduler::take(&mut rows, &mut time) {
-            Scheduling::Switch(switch) => renderer.switch(switch, &mut out.piece),
-            Scheduling::Wakeup(wakeup) => renderer.wakeup(wakeup, &mut out.piece),
+            Scheduling::Switch(switch) => renderer.switch(switch, text(&mut out.piece)),
+            Scheduling::Wakeup(wakeup) => renderer.wakeup(wakeup, text(&mut out.piece)),
         }
         out.send_if_full();
     }

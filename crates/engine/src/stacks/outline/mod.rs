@@ -83,10 +83,13 @@ impl Gathered<'_> {
 
     /// Gives each stretch to a worker's renderer, and the results to `emit` in order. A lane's
     /// slices lie at most `deepest` deep. Context switches are left out.
-    pub fn outline<P: Piece, R: FnMut(&Stretch, &mut Outbox<'_, P>)>(
+    ///
+    /// Cutting stretches is serial and leaves workers idle, so each comes with a job from `other_work`.
+    pub fn outline<P: Piece, J: Send, R: FnMut(&Stretch, J, &mut Outbox<'_, P>)>(
         &self,
         context: &Context,
         deepest: usize,
+        mut other_work: impl FnMut() -> Result<J> + Send,
         new_renderer: impl Fn() -> R + Sync,
         emit: impl FnMut(&mut P) -> Result<()> + Send,
     ) -> Result<()> {
@@ -97,12 +100,12 @@ impl Gathered<'_> {
             let (done, total) = stretches.progress();
             context.progress(Stage::Ordering, done, Some(total));
             let mut stretch = spare.lock().remove(&thread::current().id()).unwrap_or_default();
-            Ok(stretches.next(&mut stretch)?.then_some(stretch))
+            stretches.next(&mut stretch)?.then(|| Ok((stretch, other_work()?))).transpose()
         };
         let new_worker = || {
             let mut render = new_renderer();
-            move |mut stretch: Stretch, out: &mut Outbox<'_, P>| {
-                render(&stretch, out);
+            move |(mut stretch, job): (Stretch, J), out: &mut Outbox<'_, P>| {
+                render(&stretch, job, out);
                 stretch.clear();
                 spare.lock().insert(thread::current().id(), stretch);
                 Ok(())
