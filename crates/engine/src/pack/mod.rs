@@ -5,6 +5,7 @@
 
 pub mod record;
 pub mod scheduler;
+pub mod varint;
 
 use tracemill_model::Nanos;
 

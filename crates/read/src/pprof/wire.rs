@@ -1,15 +1,10 @@
 //! The wire format of protocol buffers.
 
+pub(super) use tracemill_engine::pack::varint::Fault;
+use tracemill_engine::pack::varint::take_varint;
+
 /// The most bytes in a field's key and its number or length.
 pub(super) const LONGEST_HEADER: usize = 20;
-
-/// Why a field cannot be read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Fault {
-    /// The bytes end inside it.
-    Short,
-    Malformed,
-}
 
 pub(super) type Parsed<T> = Result<T, Fault>;
 
@@ -37,34 +32,21 @@ impl<'a> Value<'a> {
     pub(super) fn append_to(self, numbers: &mut Vec<u64>) -> Parsed<()> {
         let Self::Bytes(mut packed) = self else { return self.number().map(|it| numbers.push(it)) };
         while !packed.is_empty() {
-            numbers.push(varint(&mut packed)?);
+            numbers.push(take_varint(&mut packed)?);
         }
         Ok(())
     }
 }
 
-#[inline(always)]
-fn varint(bytes: &mut &[u8]) -> Parsed<u64> {
-    let mut value = 0;
-    for shift in (0..64).step_by(7) {
-        let byte = *bytes.split_off_first().ok_or(Fault::Short)?;
-        value |= u64::from(byte & 0x7f) << shift;
-        if byte < 0x80 {
-            return Ok(value);
-        }
-    }
-    Err(Fault::Malformed)
-}
-
 /// Takes a field's key and what says how long it is. The value has no bytes yet: their number is last.
 #[inline(always)]
 fn header(bytes: &mut &[u8]) -> Parsed<(u64, Value<'static>, usize)> {
-    let key = varint(bytes)?;
+    let key = take_varint(bytes)?;
     let (value, len) = match key & 7 {
         _ if key >> 3 == 0 => return Err(Fault::Malformed),
-        0 => (Value::Number(varint(bytes)?), 0),
+        0 => (Value::Number(take_varint(bytes)?), 0),
         1 => (Value::Fixed, 8),
-        2 => (Value::Bytes(&[]), varint(bytes)?.try_into().unwrap_or(usize::MAX)),
+        2 => (Value::Bytes(&[]), take_varint(bytes)?.try_into().unwrap_or(usize::MAX)),
         5 => (Value::Fixed, 4),
         _ => return Err(Fault::Malformed),
     };

@@ -1,5 +1,8 @@
 //! Reads the fields of an encoded message, which may be malformed.
 
+pub(super) use tracemill_engine::pack::varint::Fault;
+use tracemill_engine::pack::varint::take_varint;
+
 use crate::protobuf::Field;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -15,24 +18,6 @@ pub(super) struct Encoded<'a> {
     pub(super) content: Content<'a>,
     /// All of it, from its key on.
     pub(super) whole: &'a [u8],
-}
-
-pub(super) enum Fault {
-    /// It goes on past the end of the bytes.
-    Short,
-    Malformed,
-}
-
-fn take_varint(bytes: &mut &[u8]) -> Result<u64, Fault> {
-    let mut value = 0;
-    for shift in (0..64).step_by(7) {
-        let byte = *bytes.split_off_first().ok_or(Fault::Short)?;
-        value |= u64::from(byte & 0x7f) << shift;
-        if byte < 0x80 {
-            return Ok(value);
-        }
-    }
-    Err(Fault::Malformed)
 }
 
 /// The field at the start of `bytes`.
