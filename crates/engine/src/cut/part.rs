@@ -10,7 +10,7 @@ use super::entry::{Entry, Tag};
 use super::placement::{Placed, Threads};
 use super::playing::Playing;
 use super::script::Script;
-use super::timeline::{Cursor, subject};
+use super::timeline::{Cursor, of_input, subject};
 use crate::spill::{Packing, Spill, Tape};
 use crate::{Batch, Batches, Buffer, Context, Epilogue, Player, Remarks, Result, Stage, pack};
 
@@ -159,9 +159,7 @@ impl Player for Performance<'_, '_> {
             let (sweep, mut losses) = playing.finish();
             losses.merge(&uncut);
             self.rest.sweeps.push(sweep);
-            self.losses.merge(&losses.relocated(|at| {
-                Ok::<_, crate::Error>((at, subject(timeline.inputs.len(), &placed.name, at)))
-            })?);
+            self.losses.merge(&of_input(losses, timeline.inputs.len(), &placed.name)?);
 
             let wanted = Wanted::new(placed, mentioned.map(Mutex::into_inner));
             let at = self.trail.records;

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use hashbrown::HashSet;
-use tracemill_model::{Loss, Nanos, Offset, Unit};
+use tracemill_model::{Loss, Losses, Nanos, Offset, Unit};
 
 use super::Part;
 use super::pass::Request;
@@ -128,8 +128,7 @@ impl<'a> Timeline<'a> {
             let (store, Remarks { losses, advice }) =
                 context.tentatively(|| Store::read(request, || inputs.open(index)));
             stores.push(store?);
-            let losses = losses
-                .relocated(|at| Ok::<_, crate::Error>((at, subject(names.len(), name, at))))?;
+            let losses = of_input(losses, names.len(), name)?;
             context.adopt(Remarks { losses, advice });
         }
 
@@ -240,6 +239,11 @@ impl<'a> Timeline<'a> {
 /// What a loss is about, where it may be any of several inputs.
 pub(super) fn subject(inputs: usize, name: &str, at: Offset) -> Option<String> {
     (inputs > 1).then(|| format!("{name:?} at byte {at}"))
+}
+
+/// The losses of one input, each with its [`subject`].
+pub(super) fn of_input(losses: Losses, inputs: usize, name: &str) -> Result<Losses> {
+    losses.relocated(|at| Ok((at, subject(inputs, name, at))))
 }
 
 fn select_names(placed: &mut Placed<'_>, owners: &Owners<'_>) {

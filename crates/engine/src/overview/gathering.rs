@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tracemill_model::{Loss, Thread};
+use tracemill_model::Thread;
 
 use super::anchors::Anchors;
 use super::appetite::{Appetite, Stacks};
@@ -86,9 +86,7 @@ impl<'a> Overview<'a> {
         spill: &'a Spill,
     ) -> Result<Self> {
         let (appetite, sifted) = (quotas.appetite, sifted.into_inner());
-        if !epilogue.listing.ticks.is_empty() {
-            context.count(Loss::TicksDropped, epilogue.listing.ticks_at);
-        }
+        epilogue.listing.count_ticks_as_dropped(context);
         let span = epilogue.span.take().unwrap_or(survey.span.clone());
         let span = span.start.min(survey.span.start)..span.end.max(survey.span.end);
         epilogue.span = Some(span).filter(|span| span.start <= span.end);

@@ -6,7 +6,7 @@ use std::thread;
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
-use tracemill_model::{Loss, Nanos, Pid, Thread};
+use tracemill_model::{Nanos, Pid, Thread};
 
 use super::collect::{Facts, Gatherer, Shared, Span};
 use super::modules::Memory;
@@ -83,8 +83,8 @@ pub fn gather<'a, D: Describer>(
         gathering.learn(facts);
         Ok(())
     })?;
-    if D::COUNTS_LOSSES && !epilogue.listing.ticks.is_empty() {
-        context.count(Loss::TicksDropped, epilogue.listing.ticks_at);
+    if D::COUNTS_LOSSES {
+        epilogue.listing.count_ticks_as_dropped(context);
     }
     gathering.finish(context, epilogue, naming)
 }

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use tracemill_model::{NamedFrame, Offset};
+use tracemill_model::{Loss, NamedFrame, Offset};
 
 use super::symbols::SymbolsBuilder;
 use super::{FrameId, StackTable, Symbols};
+use crate::Context;
 
 /// How many samples a function has, in a profile that recorded no stacks.
 #[derive(Clone, Copy, Debug)]
@@ -53,6 +54,13 @@ pub struct Resolved {
 }
 
 impl Listing {
+    /// For an output that has no place for [`Self::ticks`].
+    pub fn count_ticks_as_dropped(&self, context: &Context) {
+        if !self.ticks.is_empty() {
+            context.count(Loss::TicksDropped, self.ticks_at);
+        }
+    }
+
     /// Adds a frame.
     pub fn add_frame(&mut self, frame: NamedFrame) -> FrameId {
         self.frames.push(frame);

@@ -85,9 +85,7 @@ pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -
 
 /// Counts what a reader knows of the whole trace, for which FXT has no record.
 fn count_leftovers(context: &Context, epilogue: &Epilogue) {
-    if !epilogue.listing.ticks.is_empty() {
-        context.count(Loss::TicksDropped, epilogue.listing.ticks_at);
-    }
+    epilogue.listing.count_ticks_as_dropped(context);
     if !epilogue.metadata.is_empty() || !epilogue.priorities.is_empty() {
         context.count(Loss::SectionDropped, Offset(0));
     }

@@ -28,7 +28,7 @@ use tracemill_engine::sort::Sorter;
 use tracemill_engine::spill::{Packing, Spill, Tape};
 use tracemill_engine::stacks::{Gathered, Gathering, Naming, Stretch, run_spill, sort_memory};
 use tracemill_engine::{Buffer, Context, Epilogue, Names, Result, Trace};
-use tracemill_model::{Loss, Losses, Nanos, Pid, Tid};
+use tracemill_model::{Losses, Nanos, Pid, Tid};
 
 use crate::protobuf::Protobuf;
 use crate::trace_event::scheduler;
@@ -74,9 +74,7 @@ fn order<'a>(
     flows: Sorter<'_>,
     epilogue: Epilogue,
 ) -> Result<Gathered<'a>> {
-    if !epilogue.listing.ticks.is_empty() {
-        context.count(Loss::TicksDropped, epilogue.listing.ticks_at);
-    }
+    epilogue.listing.count_ticks_as_dropped(context);
     flows::link(context, flows.finish(context.resources.memory / 32)?.merge()?, &gathering)?;
     gathering.finish(context, epilogue, Naming::Plain)
 }

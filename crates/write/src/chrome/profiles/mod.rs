@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use tracemill_engine::spill::Spill;
 use tracemill_engine::stacks::{Facts, Gathering, Naming};
 use tracemill_engine::{Context, Epilogue, Result};
-use tracemill_model::{Loss, Losses, Thread};
+use tracemill_model::{Losses, Thread};
 
 use super::ids::WideIds;
 use super::origin::Origin;
@@ -49,9 +49,7 @@ impl<'a> Profiles<'a> {
         ids: &WideIds,
         emit: &mut (dyn FnMut(&[u8]) -> Result<()> + Send),
     ) -> Result<Vec<Thread>> {
-        if !epilogue.listing.ticks.is_empty() {
-            context.count(Loss::TicksDropped, epilogue.listing.ticks_at);
-        }
+        epilogue.listing.count_ticks_as_dropped(context);
         if !self.has_samples.load(Relaxed) {
             context.report(&self.unless_sampled.lock());
             return Ok(Vec::new());
