@@ -26,6 +26,9 @@ pub struct Truth {
     pub threads: BTreeMap<u64, Thread>,
     /// Thread slices by name. Instants and async spans are not among them, and take no time.
     pub slices: BTreeMap<String, SliceTotals>,
+    /// Each of their durations, if values were asked for.
+    #[serde(skip)]
+    pub durations_ns: BTreeMap<String, Vec<u64>>,
     /// Counter series, sorted by pid, name, id and argument.
     pub counters: Vec<CounterSeries>,
     /// Flow arrows by the name of the source slice, then of the target slice.
@@ -76,6 +79,8 @@ pub struct Thread {
     pub running_ns: u64,
     /// Runs that have both their switch in and their switch out.
     pub runs: u64,
+    /// How long it was queued before it was switched in.
+    pub runnable_ns: u64,
 }
 
 /// Totals over all slices of one name.
@@ -89,6 +94,8 @@ pub struct SliceTotals {
     pub self_ns: u64,
     /// The summed durations of those with no ancestor of the same name.
     pub total_ns: u64,
+    /// The longest duration.
+    pub longest_ns: u64,
 }
 
 /// The values of one argument of one counter.
@@ -106,6 +113,9 @@ pub struct CounterSeries {
     pub count: u64,
     /// Their sum. Values are small multiples of a quarter, so it is exact in any order.
     pub sum: f64,
+    /// Each in turn, if values were asked for.
+    #[serde(skip)]
+    pub values: Vec<f64>,
 }
 
 /// The samples in which a frame appears.

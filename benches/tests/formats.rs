@@ -3,13 +3,13 @@
 use serde_json::Value;
 use tracemill_bench::{Format, Truth, Workload, generate};
 
-fn trace(workload: impl Into<Workload>, seed: u64, size_bytes: u64) -> (Vec<u8>, Truth) {
+fn trace(workload: impl Into<Workload<'static>>, seed: u64, size_bytes: u64) -> (Vec<u8>, Truth) {
     let mut bytes = Vec::new();
     let truth = generate(workload, seed, size_bytes, &mut bytes).unwrap();
     (bytes, truth)
 }
 
-fn json(workload: impl Into<Workload>, size_bytes: u64) -> (Value, Truth) {
+fn json(workload: impl Into<Workload<'static>>, size_bytes: u64) -> (Value, Truth) {
     let (bytes, truth) = trace(workload, 1, size_bytes);
     (serde_json::from_slice(&bytes).unwrap(), truth)
 }

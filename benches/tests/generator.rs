@@ -2,7 +2,7 @@
 
 use tracemill_bench::{Shape, Truth, Workload, generate};
 
-fn trace(workload: impl Into<Workload>, seed: u64, size_bytes: u64) -> (Vec<u8>, Truth) {
+fn trace(workload: impl Into<Workload<'static>>, seed: u64, size_bytes: u64) -> (Vec<u8>, Truth) {
     let mut bytes = Vec::new();
     let truth = generate(workload, seed, size_bytes, &mut bytes).unwrap();
     (bytes, truth)

@@ -8,7 +8,7 @@ use super::clock::{NS_PER_SECOND, UPTIME_NS};
 use super::names::Vocabulary;
 use super::output::Output;
 use super::program::{FUNCTIONS, Frame, Program};
-use super::random::Draw;
+use super::random::{Draw, for_program};
 use super::tally::{NameId, SliceStack, Tally};
 use crate::Truth;
 use crate::encoder::{Encoder, EventKind, ThreadRef};
@@ -43,7 +43,7 @@ pub fn generate(
     mut rng: Rng,
     output: &mut Output,
 ) -> io::Result<Truth> {
-    let program = Program::new(&mut rng);
+    let program = Program::new();
     let mut recorder = Recorder::new(walk.name_slots, &mut rng);
     let count = threads.unwrap_or(DEFAULT_THREADS);
     let mut threads: Vec<_> = (0..count)
@@ -112,7 +112,7 @@ impl Recorder {
         encoder.string(CATEGORY_SLOT, "function").process_name(PID, PROCESS_NAME);
         tally.name_process(PID, PROCESS_NAME);
         let functions = Vocabulary::new()
-            .functions(rng, FUNCTIONS)
+            .functions(&mut for_program(), FUNCTIONS)
             .into_iter()
             .map(|name| Function { id: tally.intern(&name), name, slot: None })
             .collect();

@@ -43,7 +43,7 @@ impl Format {
     ];
 
     /// This format with another number of threads, if it has threads. Zero is taken as one.
-    pub fn with_threads(self, threads: usize) -> Workload {
+    pub fn with_threads(self, threads: usize) -> Workload<'static> {
         Kind::Other(self).with_threads(threads)
     }
 }
@@ -65,8 +65,8 @@ pub enum Kind {
 
 impl Kind {
     /// This kind with another number of threads, if it has threads. Zero is taken as one.
-    pub fn with_threads(self, threads: usize) -> Workload {
-        Workload { kind: self, threads: Some(threads.max(1)) }
+    pub fn with_threads(self, threads: usize) -> Workload<'static> {
+        Workload { threads: Some(threads.max(1)), ..self.into() }
     }
 
     /// How such a file's name usually ends, without the dot.

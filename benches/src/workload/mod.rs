@@ -57,7 +57,7 @@ impl Shape {
         [Self::System, Self::Calls, Self::Strings, Self::Profile, Self::Stacks, Self::Tangled];
 
     /// This shape with another number of threads. Zero is taken as one.
-    pub fn with_threads(self, threads: usize) -> Workload {
+    pub fn with_threads(self, threads: usize) -> Workload<'static> {
         Kind::Fxt(self).with_threads(threads)
     }
 }
@@ -70,32 +70,47 @@ impl fmt::Display for Shape {
 
 /// A [`Shape`] or a [`Format`], with its number of threads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Workload {
+pub struct Workload<'a> {
     kind: Kind,
     threads: Option<usize>,
+    slowed: Option<(&'a str, u64)>,
+    keeps_values: bool,
 }
 
-impl<K: Into<Kind>> From<K> for Workload {
+impl<'a> Workload<'a> {
+    /// In a system trace, makes a service's slices of this name take longer.
+    pub fn slowed(self, name: &'a str, percent: u64) -> Self {
+        Self { slowed: Some((name, percent)), ..self }
+    }
+
+    /// In a system trace, has the [`Truth`] keep each duration and counter value.
+    pub fn with_values(self) -> Self {
+        Self { keeps_values: true, ..self }
+    }
+}
+
+impl<K: Into<Kind>> From<K> for Workload<'_> {
     fn from(kind: K) -> Self {
-        Self { kind: kind.into(), threads: None }
+        Self { kind: kind.into(), threads: None, slowed: None, keeps_values: false }
     }
 }
 
 /// Writes a valid trace of about `size_bytes`, and returns what it holds.
 ///
-/// The same arguments give the same bytes. Writes are large, so `writer` needs no buffer.
-pub fn generate(
-    workload: impl Into<Workload>,
+/// The same arguments give the same bytes, and another seed gives another run of the same program.
+/// Writes are large, so `writer` needs no buffer.
+pub fn generate<'a>(
+    workload: impl Into<Workload<'a>>,
     seed: u64,
     size_bytes: u64,
     mut writer: impl Write,
 ) -> io::Result<Truth> {
-    let Workload { kind, threads } = workload.into();
+    let workload @ Workload { kind, threads, .. } = workload.into();
     let rng = Rng::with_seed(seed);
     let mut output = Output::new(&mut writer, size_bytes);
     let truth = match kind {
-        Kind::Fxt(Shape::System) => system::generate(Callees::Fixed, threads, rng, &mut output),
-        Kind::Fxt(Shape::Tangled) => system::generate(Callees::Any, threads, rng, &mut output),
+        Kind::Fxt(Shape::System) => system::generate(Callees::Fixed, workload, rng, &mut output),
+        Kind::Fxt(Shape::Tangled) => system::generate(Callees::Any, workload, rng, &mut output),
         Kind::Fxt(Shape::Calls) => calls::generate(&calls::REPETITIVE, threads, rng, &mut output),
         Kind::Fxt(Shape::Stacks) => calls::generate(&calls::DIVERSE, threads, rng, &mut output),
         Kind::Fxt(Shape::Strings) => strings::generate(threads, rng, &mut output),

@@ -8,7 +8,7 @@ use super::clock::{NS_PER_US, UPTIME_US};
 use super::names::{Method, Vocabulary};
 use super::output::Output;
 use super::program::{FUNCTIONS, Program};
-use super::random::Draw;
+use super::random::{Draw, for_program};
 use super::sample_tally::SampleTally;
 use super::walker::Walker;
 use crate::Truth;
@@ -31,9 +31,10 @@ pub fn generate(threads: Option<usize>, mut rng: Rng, output: &mut Output) -> io
     let threads = threads.unwrap_or(THREADS);
     let name =
         |Method { module, class, verb, object }| format!("{module}::{class}::{verb}{object}");
-    let names =
-        Vec::from_iter(Vocabulary::new().methods(&mut rng, FUNCTIONS).into_iter().map(name));
-    let program = Program::new(&mut rng);
+    let names = Vec::from_iter(
+        Vocabulary::new().methods(&mut for_program(), FUNCTIONS).into_iter().map(name),
+    );
+    let program = Program::new();
     let walker = |thread| Walker::new(program.entry(thread, threads, STACKS), MAX_DEPTH);
     let mut walkers = Vec::from_iter((0..threads).map(walker));
 

@@ -113,7 +113,7 @@ struct Profiler {
 
 impl Profiler {
     fn new(thread_count: usize, mut rng: Rng) -> Self {
-        let program = Program::new(&mut rng);
+        let program = Program::new();
         let processes: Vec<_> = (0..thread_count.min(EXECUTABLES.len()))
             .map(|index| Process {
                 pid: 3000 + index as u64,

@@ -6,7 +6,7 @@
 
 use fastrand::Rng;
 
-use super::random::Draw;
+use super::random::{Draw, for_program};
 
 pub const FUNCTIONS: usize = 4000;
 pub const MAX_CALL_SITES: usize = 4;
@@ -33,7 +33,8 @@ pub struct Frame {
 }
 
 impl Program {
-    pub fn new(rng: &mut Rng) -> Self {
+    pub fn new() -> Self {
+        let rng = &mut for_program();
         Self { functions: (0..FUNCTIONS).map(|function| call_sites(rng, function)).collect() }
     }
 

@@ -36,3 +36,8 @@ impl Draw for Rng {
         self.u32(..len as u32) as usize
     }
 }
+
+/// Draws what all runs of a workload share: its program, and the names in it.
+pub fn for_program() -> Rng {
+    Rng::with_seed(0x7ace)
+}

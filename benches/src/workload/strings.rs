@@ -7,7 +7,7 @@ use fastrand::Rng;
 use super::clock::{NS_PER_SECOND, UPTIME_NS};
 use super::names::{Vocabulary, sometimes_awkward};
 use super::output::Output;
-use super::random::Draw;
+use super::random::{Draw, for_program};
 use super::tally::{NameId, SliceStack, Tally};
 use crate::Truth;
 use crate::encoder::{Encoder, Value};
@@ -74,13 +74,13 @@ impl Producer {
     fn new(mut rng: Rng) -> Self {
         let (mut encoder, mut tally) = (Encoder::new(), Tally::new());
         encoder.magic().initialization(NS_PER_SECOND);
-        let words = Vocabulary::new();
+        let (words, mut program) = (Vocabulary::new(), for_program());
         let labels = words
-            .functions(&mut rng, NAMES)
+            .functions(&mut program, NAMES)
             .into_iter()
             .map(|name| {
-                let name = sometimes_awkward(&mut rng, name);
-                let category = format!("app.{}", words.module(&mut rng));
+                let name = sometimes_awkward(&mut program, name);
+                let category = format!("app.{}", words.module(&mut program));
                 Label { category, id: tally.intern(&name), name }
             })
             .collect();

@@ -8,6 +8,7 @@ use fastrand::Rng;
 use super::names::{Method, Vocabulary};
 use super::output::Output;
 use super::program::{FUNCTIONS, MAX_CALL_SITES, Program};
+use super::random::for_program;
 use super::sample_tally::SampleTally;
 use super::walker::{Call, Walker};
 use crate::{Message, Truth};
@@ -62,9 +63,10 @@ fn generate(
     mut put: impl FnMut(&[Call], u64, &[String], &mut Vec<u8>) -> io::Result<()>,
 ) -> io::Result<Truth> {
     let name = |Method { module, class, verb, object }| format!("{module}.{class}.{verb}{object}");
-    let names =
-        Vec::from_iter(Vocabulary::new().methods(&mut rng, FUNCTIONS).into_iter().map(name));
-    let program = Program::new(&mut rng);
+    let names = Vec::from_iter(
+        Vocabulary::new().methods(&mut for_program(), FUNCTIONS).into_iter().map(name),
+    );
+    let program = Program::new();
     let mut walker = Walker::new(program.entry(0, 1, STACKS), MAX_DEPTH);
     let (mut bytes, mut tally, mut truth) =
         (Vec::new(), SampleTally::new(FUNCTIONS), Truth::default());

@@ -32,6 +32,8 @@ pub struct Tally {
     slices: Vec<(String, SliceTotals)>,
     arrows: HashMap<(NameId, NameId), u64>,
     open_slices: usize,
+    /// Each slice's, if they are to be kept.
+    pub durations: Option<Vec<(NameId, u64)>>,
 }
 
 impl Tally {
@@ -42,6 +44,7 @@ impl Tally {
             slices: Vec::new(),
             arrows: HashMap::new(),
             open_slices: 0,
+            durations: None,
         }
     }
 
@@ -85,6 +88,10 @@ impl Tally {
         let duration_ns = end_ns - slice.start_ns;
         let totals = &mut self.slices[slice.name.0 as usize].1;
         totals.count += 1;
+        totals.longest_ns = totals.longest_ns.max(duration_ns);
+        if let Some(durations) = &mut self.durations {
+            durations.push((slice.name, duration_ns));
+        }
         totals.duration_ns += duration_ns;
         totals.self_ns += duration_ns - slice.children_ns;
         if !stack.0.iter().rev().any(|ancestor| ancestor.name == slice.name) {
@@ -108,6 +115,13 @@ impl Tally {
         for ((source, target), count) in self.arrows {
             let [source, target] = [source, target].map(|id| self.slices[id.0 as usize].0.clone());
             truth.flow_arrows.entry(source).or_default().insert(target, count);
+        }
+        for (name, duration_ns) in self.durations.into_iter().flatten() {
+            truth
+                .durations_ns
+                .entry(self.slices[name.0 as usize].0.clone())
+                .or_default()
+                .push(duration_ns);
         }
         truth.slices = self.slices.into_iter().filter(|(_, totals)| totals.count > 0).collect();
         truth

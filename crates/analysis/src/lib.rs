@@ -1,7 +1,24 @@
 //! Answers about a trace that need no viewer.
 
+mod counters;
+mod cpu;
+pub mod diff;
+mod distribution;
+mod figures;
 mod info;
+pub mod metrics;
+mod slowest;
 mod top;
 
+pub use counters::{Counter, Counters};
+pub use cpu::{CoreShare, CoreUse, CpuUse, ProcessUse, ThreadUse};
+pub use distribution::Percentiles;
+pub use figures::{Figures, Wanted, measure};
 pub use info::{CategoryInfo, Counts, Info, ProcessInfo, ProviderInfo, ThreadInfo, summarise};
+pub use slowest::{Instance, SliceTimes, Slowest};
 pub use top::{Caller, Grouping, HotFunction, HotLine, Location, Top, TreeNode, View, top};
+
+/// `part` as a percentage of `whole`, or zero of nothing.
+fn percent(part: u64, whole: u64) -> f64 {
+    100.0 * part as f64 / whole.max(1) as f64
+}

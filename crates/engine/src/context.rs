@@ -99,6 +99,7 @@ pub struct Context {
     /// Whether a trace that is written in parts has samples in any of them.
     pub(crate) has_sampled_parts: AtomicBool,
     is_unordered: AtomicBool,
+    has_overflowed: AtomicBool,
     observer: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     losses: Mutex<Losses>,
     advice: Mutex<Vec<String>>,
@@ -119,6 +120,7 @@ impl Context {
             binaries: OnceLock::new(),
             has_sampled_parts: AtomicBool::new(false),
             is_unordered: AtomicBool::new(false),
+            has_overflowed: AtomicBool::new(false),
             observer,
             losses: Mutex::default(),
             advice: Mutex::default(),
@@ -152,8 +154,14 @@ impl Context {
         }
     }
 
+    /// Whether a buffer filled up while any input so far was recorded.
+    pub fn has_overflowed_input(&self) -> bool {
+        self.has_overflowed.load(Relaxed)
+    }
+
     /// Adds to the run's losses.
     pub fn report(&self, losses: &Losses) {
+        self.has_overflowed.fetch_or(losses.count(Loss::BufferOverflow) > 0, Relaxed);
         self.losses.lock().merge(losses);
     }
 

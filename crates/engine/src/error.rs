@@ -26,6 +26,14 @@ pub enum Error {
         /// Why not, and what to do.
         reason: String,
     },
+    /// The input's content is in no known format.
+    #[error("{name}: {reason}")]
+    Unrecognised {
+        /// The input's name.
+        name: String,
+        /// What it seems to be, and what to do.
+        reason: String,
+    },
     /// The output could not be written.
     #[error("cannot write {name}: {cause}")]
     Write {

@@ -132,6 +132,10 @@ catalogue! {
     BrokenDebugInfo, "broken_debug_info", Warning,
         "a module's debug information is damaged or incomplete, so lines and inlined calls are missing",
         Some("give a whole copy with --symbols");
+    MissingFidl, "missing_fidl", Warning,
+        "a listed FIDL IR file is missing, so its methods have no names", Some("finish the build that the list is from");
+    UnknownOrdinal, "unknown_ordinal", Note,
+        "no given FIDL IR file has a message's ordinal, so its event keeps its name", Some("give the recorded build's all_fidl_json.txt with --symbols");
     PreambleSkipped, "preamble_skipped", Note, "lines of text before the trace were skipped", None;
     JsonRepaired, "json_repaired", Note,
         "an unknown escape, a raw control character or a bare word such as `inf` is not JSON, and was kept as text", None;
@@ -386,6 +390,15 @@ impl Losses {
     /// The first kind of damage that happened.
     pub fn damage(&self) -> Option<LossCount> {
         self.iter().find(|entry| entry.loss.severity() == Severity::Damage)
+    }
+
+    /// The first kind that means that events of the recording are missing.
+    pub fn lost_events(&self) -> Option<LossCount> {
+        use Loss::{BufferOverflow, RecordsLost, SamplingThrottled, Unfinished};
+        let is_gap = |entry: &LossCount| {
+            matches!(entry.loss, BufferOverflow | RecordsLost | SamplingThrottled | Unfinished)
+        };
+        self.damage().or_else(|| self.iter().find(is_gap))
     }
 
     /// The kinds that happened, in the catalogue's order.

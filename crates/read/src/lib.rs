@@ -5,6 +5,7 @@ mod cpuprofile;
 mod folded;
 mod fxt;
 mod json;
+mod open;
 mod perf;
 mod perf_events;
 mod perf_script;
@@ -22,10 +23,11 @@ use std::fmt;
 use chrome::fuchsia as fuchsia_json;
 
 use tracemill_engine::input::Input;
-use tracemill_engine::{
-    Batch, Collector, Context, Epilogue, Player, Result, Scan, Selection, Trace,
-};
-use tracemill_model::{Loss, Offset};
+use tracemill_engine::{Batch, Context, Epilogue, Feed, Result};
+use tracemill_model::Loss;
+
+pub use open::{OpenTrace, Relayed};
+pub use perf_events::bare as bare_event_name;
 
 /// A round of [`Feed::batches`](tracemill_engine::Feed::batches).
 type Round<'a> =
@@ -52,22 +54,10 @@ macro_rules! formats {
             fn recognises(self, head: &[u8]) -> bool {
                 match self { $(Self::$variant => $module::recognises(head),)* }
             }
-        }
 
-        impl Trace for OpenTrace<'_> {
-            fn scan<C: Collector>(
-                self,
-                context: &Context,
-                new_collector: impl Fn() -> C + Sync,
-                emit: impl FnMut(&mut C::Piece) -> Result<()> + Send,
-            ) -> Result<Epilogue> {
-                let mut feed = Scan { context, selection: &self.selection, new_collector, emit };
-                let (mut input, format) = match self.records {
-                    Records::Read(input, format) => (input, format),
-                    Records::Played(player) => return player.play(context, &mut feed),
-                };
-                let epilogue = match format {
-                    $(InputFormat::$variant => $module::read(context, &mut input, &mut feed)?,)*
+            fn read(self, context: &Context, input: &mut Input, feed: &mut impl Feed) -> Result<Epilogue> {
+                let epilogue = match self {
+                    $(Self::$variant => $module::read(context, input, feed)?,)*
                 };
                 if let Some(at) = input.broken_at() {
                     context.count(Loss::BrokenCompression, at);
@@ -102,6 +92,11 @@ formats! {
 }
 
 impl InputFormat {
+    /// Whether it may have the events of Fuchsia's kernel.
+    pub fn may_have_ipc(self) -> bool {
+        matches!(self, Self::Fxt | Self::FuchsiaJson | Self::Chrome)
+    }
+
     /// Whether it may have a complete event after a begin that is its child and shares its start.
     pub fn has_slices_in_any_order(self) -> bool {
         self == Self::Chrome
@@ -111,40 +106,5 @@ impl InputFormat {
 impl fmt::Display for InputFormat {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())
-    }
-}
-
-/// A trace that is ready to be read. All are of this one type, so each consumer is compiled once.
-pub struct OpenTrace<'a> {
-    records: Records<'a>,
-    selection: Selection,
-}
-
-enum Records<'a> {
-    Read(Box<Input>, InputFormat),
-    Played(&'a mut dyn Player),
-}
-
-impl<'a> OpenTrace<'a> {
-    /// Takes `input` as `format`, or else recognises it by its content. Returns the format too.
-    pub fn new(
-        context: &Context,
-        mut input: Input,
-        format: Option<InputFormat>,
-        selection: Selection,
-    ) -> Result<(Self, InputFormat)> {
-        let (format, has_banner) = recognise::recognise(&mut input, format)?;
-        if has_banner {
-            context.count(Loss::PreambleSkipped, Offset(0));
-        }
-        if format != InputFormat::Fxt {
-            context.note_unordered_input();
-        }
-        Ok((Self { records: Records::Read(Box::new(input), format), selection }, format))
-    }
-
-    /// The trace that `player` makes up.
-    pub fn played(player: &'a mut dyn Player) -> Self {
-        Self { records: Records::Played(player), selection: Selection::default() }
     }
 }

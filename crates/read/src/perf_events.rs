@@ -11,7 +11,7 @@ const MODIFIERS: &str = "ukhIGHpPSDWebR";
 const MOST_LISTED: usize = 20;
 
 /// The name without terms or modifiers: `cpu-clock` for `cpu-clock/freq=99/` and `cpu-clock:u`.
-fn bare(name: &str) -> &str {
+pub fn bare(name: &str) -> &str {
     let name = name.split('/').next().unwrap_or(name);
     match name.rsplit_once(':') {
         Some((start, end)) if end.chars().all(|letter| MODIFIERS.contains(letter)) => start,

@@ -57,7 +57,7 @@ pub(crate) fn recognise(
         }
         (None, None) => {
             let reason = why_not(head);
-            Err(refusal(input, &reason))
+            Err(refusal(input, reason))
         }
     }
 }
@@ -84,9 +84,9 @@ fn why_not(head: &[u8]) -> String {
     }
 }
 
-fn refusal(input: &Input, reason: &str) -> Error {
-    input.unusable(match input.broken_at() {
-        Some(_) => "the compressed stream is cut off or corrupt before any trace shows in it; copy the file again",
-        None => reason,
-    })
+fn refusal(input: &Input, reason: String) -> Error {
+    match input.broken_at() {
+        Some(_) => input.unusable("the compressed stream is cut off or corrupt before any trace shows in it; copy the file again"),
+        None => Error::Unrecognised { name: input.name().into(), reason },
+    }
 }

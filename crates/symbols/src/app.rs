@@ -44,7 +44,8 @@ impl AppCode {
 
 fn files_at(path: &Path) -> io::Result<Vec<PathBuf>> {
     if !path.is_dir() {
-        return Ok(if names_other_code(path)? { Vec::new() } else { vec![path.into()] });
+        let is_other = crate::fidl::is_source(path) || names_other_code(path)?;
+        return Ok(if is_other { Vec::new() } else { vec![path.into()] });
     }
     let files = fs::read_dir(path)?.map(|entry| Ok(entry?.path()));
     let mut files = files.collect::<io::Result<Vec<_>>>()?;

@@ -3,6 +3,7 @@
 mod app;
 mod classify;
 mod dex;
+pub mod fidl;
 mod jit;
 mod native;
 mod overlay;

@@ -10,25 +10,36 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod compare;
+mod figures;
 mod fit;
 mod reading;
 mod split;
+#[doc(hidden)]
+pub mod text;
+mod walk;
 
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use compare::DiffFormat;
 pub use split::{Cuts, Part, SplitReport, SplitTarget};
+pub use tracemill_analysis::diff::{
+    Change, Diff, FlameNode, Measure, Outcome, Rules, Run, Subject, Verdict,
+};
+pub use tracemill_analysis::metrics::{Metric, MetricList, Metrics};
 pub use tracemill_analysis::{
-    Caller, CategoryInfo, Counts, Grouping, HotFunction, HotLine, Info, Location, ProcessInfo,
-    ProviderInfo, ThreadInfo, Top, TreeNode, View,
+    Caller, CategoryInfo, CoreShare, CoreUse, Counter, Counters, Counts, CpuUse, Grouping,
+    HotFunction, HotLine, Info, Instance, Location, Percentiles, ProcessInfo, ProcessUse,
+    ProviderInfo, SliceTimes, Slowest, ThreadInfo, ThreadUse, Top, TreeNode, View,
 };
 pub use tracemill_engine::output::Compression;
 use tracemill_engine::output::{Closed, Output};
 pub use tracemill_engine::stacks::StackSource;
 pub use tracemill_engine::{Error, Moment, Progress, Resources, Result, Selection, Stage};
 pub use tracemill_model::{
-    Loss, LossCount, Losses, Nanos, Offset, Pid, ProviderId, Severity, Tid, Unit,
+    Cpu, Loss, LossCount, Losses, Nanos, Offset, Pid, ProviderId, Severity, Tid, Unit,
 };
 pub use tracemill_read::InputFormat;
 use tracemill_read::OpenTrace;
@@ -52,7 +63,8 @@ pub struct Source {
     pub stacks: Option<StackSource>,
     /// What `top` has a row for.
     pub grouping: Grouping,
-    /// Files and folders that name the code in the trace: binaries, perf maps, jitdumps and APKs.
+    /// Files and folders that name the code in the trace: binaries, perf maps, jitdumps, APKs
+    /// and a Fuchsia build's `all_fidl_json.txt`.
     pub symbols: Vec<PathBuf>,
     /// Whether to look native code up in binaries. It is by default.
     pub native_symbols: bool,
@@ -62,6 +74,7 @@ pub struct Source {
     pub resources: Resources,
     /// Told of progress, often and from any thread.
     pub observer: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+    methods: reading::MethodCache,
 }
 
 /// An output, and how to write it.
@@ -110,6 +123,17 @@ pub struct Report {
     pub busy_window: Option<Range<Nanos>>,
 }
 
+impl Report {
+    fn new(
+        context: &tracemill_engine::Context,
+        reading: &reading::Reading<'_>,
+        output_size: u64,
+    ) -> Self {
+        let (losses, advice) = (context.losses(), context.advice());
+        Self { format: reading.format(), output_size, losses, advice, busy_window: None }
+    }
+}
+
 impl Source {
     /// A trace to be read with the default settings.
     pub fn new(path: impl Into<PathBuf>) -> Self {
@@ -127,7 +151,13 @@ impl Source {
             event: None,
             resources,
             observer: None,
+            methods: Default::default(),
         }
+    }
+
+    /// Another trace, to be read as this one is.
+    pub fn with_path(&self, path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), merged: Vec::new(), ..self.clone() }
     }
 
     /// Converts the trace. A damaged one converts as far as it can, and the report says so.
@@ -150,6 +180,7 @@ impl Source {
     ) -> Result<Report> {
         self.read(|context, reading| {
             let target = &choose(reading)?;
+            reading.follow_flows(target.format.appetite().events);
             let create = |path: &PathBuf| reading.create_output(path, target.compression);
             let mut output = create(&target.path)?.limit_to(target.max_size.unwrap_or(u64::MAX));
             let system_path = target
@@ -184,8 +215,7 @@ impl Source {
                 .map(Output::close)
                 .collect::<Result<Vec<_>>>()?;
             closed.into_iter().try_for_each(Closed::publish)?;
-            let (losses, advice) = (context.losses(), context.advice());
-            Ok(Report { format: reading.format(), output_size, losses, advice, busy_window })
+            Ok(Report { busy_window, ..Report::new(context, reading, output_size) })
         })
     }
 

@@ -1,14 +1,17 @@
 //! A source's inputs, once they are open.
 
 use std::fs::Metadata;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use tracemill_engine::cut::{Inputs, Spills, Timeline};
+use tracemill_engine::fidl::{Calls, Ipc, Methods};
 use tracemill_engine::input::Origin;
 use tracemill_engine::output::Output;
 
-use tracemill_engine::{Context, Error, Result};
-use tracemill_read::{InputFormat, OpenTrace};
+use tracemill_engine::spill::Spill;
+use tracemill_engine::{Context, Error, Result, Selection};
+use tracemill_read::{InputFormat, OpenTrace, Relayed};
 
 use crate::{Compression, Source};
 
@@ -24,15 +27,21 @@ pub(crate) struct Reading<'a> {
 struct Files<'a> {
     source: &'a Source,
     context: &'a Context,
+    selection: Selection,
     origins: Vec<Origin>,
+    /// Whether the output shows flows.
+    has_flows: bool,
+    /// By input, once they have been found.
+    calls: Vec<Option<Arc<Calls<'a>>>>,
+    spill_for_calls: &'a Spill,
     /// That of the first, once it has been opened.
     format: Option<InputFormat>,
     /// The first, if it was opened only to learn that.
-    unread: Option<OpenTrace<'static>>,
+    unread: Option<OpenTrace<'a>>,
 }
 
-impl Inputs for Files<'_> {
-    type Trace = OpenTrace<'static>;
+impl<'a> Inputs for Files<'a> {
+    type Trace = OpenTrace<'a>;
 
     fn names(&self) -> Vec<String> {
         self.origins.iter().map(|origin| origin.name().into()).collect()
@@ -51,11 +60,58 @@ impl Inputs for Files<'_> {
             return Ok(trace);
         }
         let Self { source, context, .. } = *self;
-        let input = self.origins[index].input(context)?;
+        let mut ipc = source.methods.get(context)?.map(|methods| Ipc { methods, calls: None });
+        if let Some(ipc) = &mut ipc {
+            ipc.calls = self.calls(index)?;
+        }
+        let (trace, format) = self.open_as_it_is(index)?;
+        let ipc = ipc.filter(|_| format.may_have_ipc());
+        ipc.iter().for_each(|ipc| context.report(&ipc.methods.losses()));
+        Ok(trace.with_ipc(ipc))
+    }
+}
+
+impl<'a> Files<'a> {
+    fn open_as_it_is(&mut self, index: usize) -> Result<(OpenTrace<'a>, InputFormat)> {
+        let input = self.origins[index].input(self.context)?;
         let (trace, format) =
-            OpenTrace::new(context, input, source.format, source.selection.clone())?;
+            OpenTrace::new(self.context, input, self.source.format, self.selection.clone())?;
         self.format.get_or_insert(format);
-        Ok(trace)
+        Ok((trace, format))
+    }
+
+    /// An input's two-way calls, if flows matter. Finding them takes a pass, which is made once.
+    fn calls(&mut self, index: usize) -> Result<Option<Arc<Calls<'a>>>> {
+        if self.has_flows && self.calls[index].is_none() {
+            self.make_rereadable(index)?;
+            let (context, spill) = (self.context, self.spill_for_calls);
+            let find = || -> Result<_> {
+                let (trace, format) = self.open_as_it_is(index)?;
+                format
+                    .may_have_ipc()
+                    .then(|| Calls::find(context, Relayed(trace), spill))
+                    .transpose()
+            };
+            self.calls[index] = context.tentatively(find).0?.map(Arc::new);
+        }
+        Ok(self.calls[index].clone())
+    }
+}
+
+/// The FIDL methods that were loaded last, and from where. A build's IR takes longer to read than
+/// most traces, so the copies of a [`Source`] share it.
+#[derive(Clone, Default)]
+pub(crate) struct MethodCache(Arc<Mutex<Loaded>>);
+
+type Loaded = (Vec<PathBuf>, Option<Arc<Methods>>);
+
+impl MethodCache {
+    fn get(&self, context: &Context) -> Result<Option<Arc<Methods>>> {
+        let mut loaded = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if loaded.0 != context.symbols {
+            *loaded = (context.symbols.clone(), Methods::load(context)?.map(Arc::new));
+        }
+        Ok(loaded.1.clone())
     }
 }
 
@@ -78,10 +134,18 @@ impl Source {
             return Err(Error::Unusable { name: "standard input".into(), reason });
         }
         let origins = paths().map(|path| Origin::open(path)).collect::<Result<_>>()?;
-        let (files, spills) = (
-            Files { source: self, context: &context, origins, format: None, unread: None },
-            Spills::new(&context),
-        );
+        let (spills, spill_for_calls) = (Spills::new(&context), &Calls::spill(&context));
+        let files = Files {
+            source: self,
+            context: &context,
+            selection: self.selection.clone(),
+            origins,
+            has_flows: false,
+            calls: vec![None; paths().count()],
+            spill_for_calls,
+            format: None,
+            unread: None,
+        };
         work(&context, &mut Reading { files, spills: &spills, timeline: None, pairs_slices: false })
     }
 }
@@ -100,10 +164,28 @@ impl<'a> Reading<'a> {
         Output::create(self.files.context, path, compression, &self.inputs())
     }
 
+    /// What messages call the first input.
+    pub(crate) fn name(&self) -> String {
+        self.files.origins[0].name().into()
+    }
+
+    /// For an output that may show flows. It must come before anything is read.
+    pub(crate) fn follow_flows(&mut self, has_flows: bool) {
+        self.files.has_flows = has_flows;
+    }
+
+    /// Allows the inputs to be read again under another selection.
+    pub(crate) fn keep_inputs(&mut self) -> Result<()> {
+        (0..self.files.origins.len()).try_for_each(|index| self.files.make_rereadable(index))
+    }
+
+    /// Replaces the selection. Once anything has been read, that needs [`Self::keep_inputs`].
+    pub(crate) fn select(&mut self, selection: Selection) {
+        (self.files.selection, self.timeline) = (selection, None);
+    }
+
     fn streams(&self) -> bool {
-        !self.pairs_slices
-            && self.files.source.merged.is_empty()
-            && self.files.source.selection.streams()
+        !self.pairs_slices && self.files.source.merged.is_empty() && self.files.selection.streams()
     }
 
     /// For an output whose viewer nests slices of one start in file order. Where an input has them in
@@ -124,7 +206,7 @@ impl<'a> Reading<'a> {
             None => Timeline::read(
                 context,
                 self.spills,
-                &source.selection,
+                &self.files.selection.clone(),
                 source.align_starts,
                 &mut self.files,
             )?,

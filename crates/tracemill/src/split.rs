@@ -110,6 +110,7 @@ impl Source {
     pub fn split(&self, target: &SplitTarget) -> Result<SplitReport> {
         self.read(|context, reading| {
             let (earlier, folder) = (target.earlier_parts()?, Folder::create(&target.folder)?);
+            reading.follow_flows(target.format.is_none_or(|format| format.appetite().events));
             reading.timeline()?;
             let (input_format, inputs) = (reading.format(), reading.inputs());
             let own = OutputFormat::ALL

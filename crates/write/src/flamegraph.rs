@@ -4,8 +4,9 @@ use inferno::flamegraph::{self, Options};
 use tracemill_engine::output::Output;
 use tracemill_engine::stacks::{CallTree, Naming, StackId, StackSource, call_tree};
 use tracemill_engine::{Context, Result, Trace};
+use tracemill_model::Unit;
 
-use crate::folded::{by_text, fold};
+use crate::folded::{by_text, fold, frame_text};
 
 /// How fine the picture is: the share of the whole under which a frame is left out, and the most
 /// levels. The text for inferno grows with the square of the height, so the first that fits is used.
@@ -69,13 +70,7 @@ fn draw(context: &Context, mut tree: CallTree, output: &mut Output) -> Result<()
         return Err(output.refusal_of_nothing(nothing_to_draw(context, &tree)));
     }
 
-    for function in
-        tree.symbols.functions.iter_mut().filter(|function| function.name.len() > LONGEST_NAME)
-    {
-        function.name =
-            format!("{}…", &function.name[..function.name.floor_char_boundary(LONGEST_NAME)])
-                .into();
-    }
+    tree.symbols.functions.iter_mut().for_each(|function| shorten(&mut function.name));
     let fitting = DETAIL
         .into_iter()
         .find_map(|detail| Some((visible_lines(&tree, &totals, detail)?, detail.1)));
@@ -85,16 +80,60 @@ fn draw(context: &Context, mut tree: CallTree, output: &mut Output) -> Result<()
             .advise(format!("the picture stops at {levels} levels; --to firefox has every level"));
     }
 
+    paint(&lines, "Call tree of all threads", tree.unit, output)
+}
+
+fn shorten(name: &mut Box<str>) {
+    if name.len() > LONGEST_NAME {
+        *name = format!("{}…", &name[..name.floor_char_boundary(LONGEST_NAME)]).into();
+    }
+}
+
+/// Draws a tree whose nodes come depth first, each with its depth, its name, and its self weight
+/// before and after a change. Widths are those after it, and colours show the difference.
+pub fn write_differential<'a>(
+    nodes: impl Iterator<Item = (usize, &'a str, [u64; 2])> + Clone,
+    unit: Unit,
+    output: &mut Output,
+) -> Result<()> {
+    if nodes.clone().all(|(.., [_, after])| after == 0) {
+        return Err(output.refusal_of_nothing(
+            "nothing to draw: the later build has no stacks with a weight".into(),
+        ));
+    }
+    let lines_within = |levels: usize| {
+        let (mut nodes, mut lines, mut stack) =
+            (nodes.clone().peekable(), String::new(), Vec::new());
+        while let Some((depth, name, mut weights)) = nodes.next() {
+            while let Some((.., deeper)) = nodes.next_if(|&(depth, ..)| depth >= levels) {
+                weights = [0, 1].map(|side| weights[side].saturating_add(deeper[side]));
+            }
+            let mut name = frame_text(name).into();
+            shorten(&mut name);
+            stack.truncate(depth);
+            stack.push(name);
+            lines += &format!("{} {} {}\n", stack.join(";"), weights[0], weights[1]);
+            if lines.len() > MOST_TEXT && levels > 1 {
+                return None;
+            }
+        }
+        Some(lines)
+    };
+    let lines = [1000, 200, 50, 10, 1].into_iter().find_map(lines_within).unwrap_or_default();
+    paint(lines.as_bytes(), "Change in self weight: red is more, blue is less", unit, output)
+}
+
+fn paint(lines: &[u8], title: &str, unit: Unit, output: &mut Output) -> Result<()> {
     let mut options = Options::default();
-    options.count_name = tree.unit.name().into();
+    options.count_name = unit.name().into();
     // Otherwise the colours are random.
     options.deterministic = true;
-    options.title = "Call tree of all threads".into();
+    options.title = title.into();
     options.text_truncate_direction = flamegraph::TextTruncateDirection::Right;
     // Sorted as text, `draw2` would come between `draw` and `draw;child` and split that box. This
     // mode keeps the lines' order, backwards.
     options.flame_chart = true;
-    let lines = String::from_utf8_lossy(&lines);
+    let lines = String::from_utf8_lossy(lines);
     let mut picture = Vec::new();
     flamegraph::from_lines(&mut options, lines.lines().rev(), &mut picture)
         .map_err(|cause| output.refusal(cause.to_string()))?;

@@ -72,7 +72,7 @@ pub(crate) fn fold<E>(
 }
 
 /// A name that readers of the format cannot take for anything else. The format has no escapes.
-fn frame_text(name: &str) -> String {
+pub(crate) fn frame_text(name: &str) -> String {
     let not_text = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
     let mut text = name.replace(';', ":").replace(not_text, " ").trim().to_owned();
     // A last word of digits would read as a second weight, and a first `#` as a comment.

@@ -25,6 +25,7 @@ use tracemill_engine::output::{Compression, Output};
 use tracemill_engine::overview::Appetite;
 use tracemill_engine::{Context, Result, Trace};
 
+pub use flamegraph::write_differential as write_differential_flamegraph;
 pub use fuchsia_json::write_split as write_fuchsia_json_split;
 use viewer::Viewer;
 

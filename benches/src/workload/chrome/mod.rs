@@ -3,6 +3,7 @@
 mod event;
 mod tasks;
 
+use crate::workload::random::for_program;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::io;
@@ -23,7 +24,7 @@ const PROCESSES: [&str; 3] = ["Renderer", "Browser", "GPU Process"];
 
 pub fn generate(threads: Option<usize>, mut rng: Rng, output: &mut Output) -> io::Result<Truth> {
     let count = threads.unwrap_or(DEFAULT_THREADS);
-    let names = Vocabulary::new().functions(&mut rng, FUNCTIONS);
+    let names = Vocabulary::new().functions(&mut for_program(), FUNCTIONS);
     let mut renderer = Renderer::new(rng.fork());
     let mut planner = Planner::new(&names, count, rng);
     for thread in 0..count {

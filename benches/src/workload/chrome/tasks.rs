@@ -53,8 +53,8 @@ pub struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(names: &'a [String], threads: usize, mut rng: Rng) -> Self {
-        let (mut tally, program) = (Tally::new(), Program::new(&mut rng));
+    pub fn new(names: &'a [String], threads: usize, rng: Rng) -> Self {
+        let (mut tally, program) = (Tally::new(), Program::new());
         let thread = |index| Thread {
             entry: program.entry(index, threads, POSSIBLE_STACKS),
             now_us: UPTIME_US,

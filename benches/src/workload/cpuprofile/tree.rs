@@ -9,7 +9,7 @@ use crate::workload::decimal;
 use crate::workload::names::Vocabulary;
 use crate::workload::output::Output;
 use crate::workload::program::{FUNCTIONS, Program};
-use crate::workload::random::Draw;
+use crate::workload::random::{Draw, for_program};
 use crate::workload::walker::Walker;
 
 /// V8 keeps no more frames than this.
@@ -58,7 +58,7 @@ pub fn id(node: usize) -> i64 {
 impl Tree {
     /// Walks a program until the table, with its ticks, would take about `target_bytes`.
     pub fn grow(rng: &mut Rng, target_bytes: u64) -> Self {
-        let program = Program::new(rng);
+        let program = Program::new();
         let mut tree =
             Self { functions: functions(rng), nodes: Vec::new(), visits: Vec::new(), bytes: 0 };
         tree.nodes.push(Node { function: FUNCTIONS, ..Node::default() });
@@ -164,7 +164,7 @@ fn functions(rng: &mut Rng) -> Vec<Function> {
     };
     let mut scripts = Vec::new();
     let mut functions = Vec::new();
-    for method in Vocabulary::new().methods(rng, FUNCTIONS) {
+    for method in Vocabulary::new().methods(&mut for_program(), FUNCTIONS) {
         let script = scripts.iter().position(|&seen| seen == method.module).unwrap_or_else(|| {
             scripts.push(method.module);
             scripts.len() - 1

@@ -13,7 +13,7 @@ use super::clock::{NS_PER_US, UPTIME_US};
 use super::names::Vocabulary;
 use super::output::Output;
 use super::program::{Frame, Program};
-use super::random::Draw;
+use super::random::{Draw, for_program};
 use super::tally::{NameId, SliceStack, Tally};
 use super::walker::Walker;
 use crate::Truth;
@@ -82,9 +82,9 @@ struct App {
 }
 
 impl App {
-    fn new(mut rng: Rng) -> Self {
+    fn new(rng: Rng) -> Self {
         let mut tally = Tally::new();
-        let names = Vocabulary::new().functions(&mut rng, BLOCK_NAMES);
+        let names = Vocabulary::new().functions(&mut for_program(), BLOCK_NAMES);
         let header =
             format!("dt\nver|3\nid|BAAAAAAAAAA\nprec|6\npid|{PID}\narch|aarch64\nos|Android9\n\n");
         let mut app = Self {
@@ -94,8 +94,8 @@ impl App {
                 .map(|name| (name.clone(), tally.intern(&name)))
                 .collect(),
             tally,
-            stacks: Stacks::new(&mut rng),
-            program: Program::new(&mut rng),
+            stacks: Stacks::new(),
+            program: Program::new(),
             rng,
             counters: Default::default(),
             now_us: UPTIME_US,

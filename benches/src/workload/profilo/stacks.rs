@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use fastrand::Rng;
-
 use super::log::{Entry, Log};
 use crate::truth::FunctionTotals;
 use crate::workload::names::{Method, Vocabulary};
 use crate::workload::program::FUNCTIONS;
+use crate::workload::random::for_program;
 use crate::workload::sample_tally::SampleTally;
 use crate::workload::walker::Walker;
 
@@ -30,12 +29,16 @@ fn frame_id(function: usize) -> i64 {
 }
 
 impl Stacks {
-    pub fn new(rng: &mut Rng) -> Self {
+    pub fn new() -> Self {
         let name = |Method { module, class, verb, object }| {
             format!("Landroid/{module}/{class};{}{object}", verb.to_lowercase())
         };
         Self {
-            names: Vocabulary::new().methods(rng, FUNCTIONS).into_iter().map(name).collect(),
+            names: Vocabulary::new()
+                .methods(&mut for_program(), FUNCTIONS)
+                .into_iter()
+                .map(name)
+                .collect(),
             named: vec![false; FUNCTIONS],
             tally: SampleTally::new(FUNCTIONS),
             waiting: Vec::new(),

@@ -8,7 +8,7 @@ use super::container::Container;
 use crate::truth::FunctionTotals;
 use crate::workload::names::{Method, Vocabulary};
 use crate::workload::program::{FUNCTIONS, MAX_CALL_SITES};
-use crate::workload::random::Draw;
+use crate::workload::random::{Draw, for_program};
 use crate::workload::sample_tally::SampleTally;
 
 // The collector's frames follow the program's.
@@ -63,7 +63,9 @@ impl Frames {
     pub fn new(rng: &mut Rng) -> Self {
         let mut frames = Vec::new();
         let mut id = HEAP_START;
-        for Method { module, class, verb, object } in Vocabulary::new().methods(rng, FUNCTIONS) {
+        for Method { module, class, verb, object } in
+            Vocabulary::new().methods(&mut for_program(), FUNCTIONS)
+        {
             id += SLOT_BYTES * rng.u64(1..500);
             let name = format!("{class}#{}", format!("{verb}_{object}").to_lowercase());
             let (file, source) = if rng.percent(C_METHOD_PERCENT) {

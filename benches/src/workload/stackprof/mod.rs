@@ -7,6 +7,7 @@ mod container;
 mod frames;
 mod sampler;
 
+use crate::workload::random::for_program;
 use std::io;
 
 use fastrand::Rng;
@@ -88,9 +89,9 @@ impl Census {
     }
 }
 
-pub fn generate<C: Container>(mut out: C, mut rng: Rng, output: &mut Output) -> io::Result<Truth> {
-    let program = Program::new(&mut rng);
-    let mut frames = Frames::new(&mut rng);
+pub fn generate<C: Container>(mut out: C, rng: Rng, output: &mut Output) -> io::Result<Truth> {
+    let program = Program::new();
+    let mut frames = Frames::new(&mut for_program());
     let sampler = Sampler::new(&program, rng);
     let census = Census::take::<C>(sampler.clone(), &mut frames, output.target_bytes());
 

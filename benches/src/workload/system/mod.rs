@@ -16,10 +16,11 @@ use std::io;
 
 use fastrand::Rng;
 
+use super::Workload;
 use super::clock::{TickRate, Timestamp, UPTIME_NS};
 use super::output::Output;
 use super::random::Draw;
-use super::tally::Tally;
+use super::tally::{NameId, Tally};
 use crate::Truth;
 use crate::encoder::Encoder;
 use flows::Flows;
@@ -53,7 +54,7 @@ pub enum Callees {
 
 pub fn generate(
     callees: Callees,
-    threads: Option<usize>,
+    Workload { threads, slowed, keeps_values, .. }: Workload,
     rng: Rng,
     output: &mut Output,
 ) -> io::Result<Truth> {
@@ -64,6 +65,8 @@ pub fn generate(
 
     output.drain(Encoder::new().magic())?;
     let mut machine = Machine::new(callees, threads, rng);
+    machine.slowed = slowed.map(|(name, percent)| (machine.tally.intern(name), percent));
+    machine.tally.durations = keeps_values.then(Vec::new);
     while output.has_room(machine.unwritten_bytes()) {
         // Checking less often than every step costs a chunk only a few records of overshoot.
         for _ in 0..8 {
@@ -98,6 +101,8 @@ struct Machine {
     service_threads: usize,
     /// Kernel objects held back until the end.
     late_names: Vec<threads::Name>,
+    /// The slices that take longer, and by how many percent.
+    slowed: Option<(NameId, u64)>,
 }
 
 impl Machine {
@@ -115,6 +120,7 @@ impl Machine {
             threads: Vec::new(),
             service_threads: 0,
             late_names: Vec::new(),
+            slowed: None,
         };
         machine.populate(threads);
         machine

@@ -34,11 +34,13 @@ pub struct Schedule {
     cpu: Option<usize>,
     running_ns: u64,
     runs: u64,
+    queued_since_ns: u64,
+    runnable_ns: u64,
 }
 
 impl Schedule {
     pub fn new(weight: i32) -> Self {
-        Self { weight, cpu: None, running_ns: 0, runs: 0 }
+        Self { weight, cpu: None, running_ns: 0, runs: 0, queued_since_ns: 0, runnable_ns: 0 }
     }
 }
 
@@ -96,6 +98,7 @@ impl Machine {
             reported.idle = is_idle(index);
             reported.running_ns = thread.schedule.running_ns;
             reported.runs = thread.schedule.runs;
+            reported.runnable_ns = thread.schedule.runnable_ns;
         }
     }
 
@@ -103,6 +106,7 @@ impl Machine {
         let time = self.tick(self.kernel.provider.rate);
         self.cpus[cpu].queue.push_back(thread);
         self.threads[thread].schedule.cpu = Some(cpu);
+        self.threads[thread].schedule.queued_since_ns = time.ns;
         self.tally.truth.counts.wakeups += 1;
 
         let (provider, texts) = (&mut self.kernel.provider, &self.kernel.texts);
@@ -129,12 +133,17 @@ impl Machine {
             ThreadState::Running
         } else if preempted {
             cpu.queue.push_back(outgoing);
+            schedule.queued_since_ns = time.ns;
             ThreadState::Running
         } else {
             schedule.cpu = None;
             ThreadState::Blocked
         };
 
+        if !is_idle(incoming) {
+            let schedule = &mut self.threads[incoming].schedule;
+            schedule.runnable_ns += time.ns - schedule.queued_since_ns;
+        }
         let (provider, texts) = (&mut self.kernel.provider, &self.kernel.texts);
         let [outgoing_key, incoming_key] =
             provider.slots([texts.outgoing_weight, texts.incoming_weight]);

@@ -37,8 +37,8 @@ pub struct Counter {
     pub label: Label,
     pub id: u64,
     pub count: u64,
-    /// Each argument's name, and the sum of its values.
-    pub series: Vec<(Text, f64)>,
+    /// Each argument's name, the sum of its values, and those if they are kept.
+    pub series: Vec<(Text, f64, Vec<f64>)>,
 }
 
 impl Service {
@@ -56,7 +56,7 @@ impl Service {
         let slices = (words.functions(rng, SLICE_NAMES).iter().zip(categories.iter().cycle()))
             .map(|(name, &category)| ([category, provider.register(name)], tally.intern(name)))
             .collect();
-        let series = SERIES_NAMES.map(|name| (provider.register(name), 0.0));
+        let series = SERIES_NAMES.map(|name| (provider.register(name), 0.0, Vec::new()));
         // Shared by all services, so that the ends of most flows agree.
         let flow_category = provider.register("flow");
         let flows = FLOW_NAMES.map(|name| [flow_category, provider.register(name)]);

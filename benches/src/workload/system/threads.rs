@@ -6,7 +6,7 @@ use super::user::{AsyncSpan, UserSlice};
 use super::{CPUS, Machine};
 use crate::encoder::{ObjectType, Value};
 use crate::workload::names::Vocabulary;
-use crate::workload::random::Draw;
+use crate::workload::random::{Draw, for_program};
 use crate::workload::tally::SliceStack;
 
 const SERVICES: [&str; 11] = [
@@ -69,7 +69,8 @@ pub struct Name {
 impl Machine {
     /// Creates the idle threads and `count` others.
     pub(super) fn populate(&mut self, count: usize) {
-        let words = Vocabulary::new();
+        // Names are the same in each run, and ids are not.
+        let (words, mut program) = (Vocabulary::new(), for_program());
         let mut names = vec![Name { pid: KERNEL_PID, tid: None, text: "kernel".to_owned() }];
         for cpu in 0..CPUS {
             let tid = FIRST_IDLE_TID + cpu as u64;
@@ -83,7 +84,7 @@ impl Machine {
         for (index, name) in SERVICES.into_iter().enumerate().take(service_count) {
             koid += self.rng.u64(1..60);
             names.push(Name { pid: koid, tid: None, text: name.to_owned() });
-            let service = Service::new(index, koid, name, &words, &mut self.rng, &mut self.tally);
+            let service = Service::new(index, koid, name, &words, &mut program, &mut self.tally);
             self.services.push(service);
         }
 
@@ -93,7 +94,7 @@ impl Machine {
             if other.is_some_and(|other| other.is_multiple_of(THREADS_PER_OTHER_PROCESS)) {
                 koid += self.rng.u64(1..60);
                 other_pid = koid;
-                let text = format!("{}_{index}.cm", words.module(&mut self.rng));
+                let text = format!("{}_{index}.cm", words.module(&mut program));
                 names.push(Name { pid: other_pid, tid: None, text });
             }
             koid += self.rng.u64(1..60);
@@ -106,7 +107,7 @@ impl Machine {
                 provider.encoder.thread(slot, *pid, tid);
                 (*pid, Some((service, slot)))
             };
-            let text = format!("{}{index}", self.rng.pick(&THREAD_ROLES));
+            let text = format!("{}{index}", program.pick(&THREAD_ROLES));
             names.push(Name { pid, tid: Some(tid), text });
             let weight = *self.rng.pick(&WEIGHTS);
             self.add_thread(pid, tid, weight, traced_by);

@@ -49,7 +49,10 @@ impl Machine {
             3..6 => self.instant(at),
             6..8 => self.toggle_async_span(at),
             8..19 if self.threads[thread].can_hold_flow => self.flow_event(at),
-            _ if self.rng.index(MAX_DEPTH) < depth => self.close_slices(at),
+            _ if self.rng.index(MAX_DEPTH) < depth => {
+                let at = self.after_slowdown(at);
+                self.close_slices(at)
+            }
             _ => self.open_slices(at),
         }
     }
@@ -95,13 +98,16 @@ impl Machine {
         let reported = &mut self.tally.truth.counters;
         for service in &self.services {
             for counter in service.counters.iter().filter(|counter| counter.count > 0) {
-                reported.extend(counter.series.iter().map(|&(argument, sum)| CounterSeries {
-                    pid: service.pid,
-                    name: service.provider.text(counter.label[1]).to_owned(),
-                    id: counter.id,
-                    argument: service.provider.text(argument).to_owned(),
-                    count: counter.count,
-                    sum,
+                reported.extend(counter.series.iter().map(|&(argument, sum, ref values)| {
+                    CounterSeries {
+                        pid: service.pid,
+                        name: service.provider.text(counter.label[1]).to_owned(),
+                        id: counter.id,
+                        argument: service.provider.text(argument).to_owned(),
+                        count: counter.count,
+                        sum,
+                        values: values.clone(),
+                    }
                 }));
             }
         }
@@ -117,6 +123,16 @@ impl Machine {
         if self.rng.percent(SHARED_EDGE_PERCENT) {
             self.open_slice(at, Form::Complete);
         }
+    }
+
+    /// The moment at which the innermost slice ends, if it is one that was to be slowed.
+    fn after_slowdown(&mut self, at: Moment) -> Moment {
+        let slice = self.threads[at.thread].slices.innermost().expect("a slice is open");
+        let Some((_, percent)) = self.slowed.filter(|&(name, _)| name == slice.name) else {
+            return at;
+        };
+        self.now_ns += (at.time.ns - slice.start_ns) * percent / 100;
+        Moment { time: self.services[at.service].provider.rate.timestamp(self.now_ns), ..at }
     }
 
     /// Closes a slice, or now and then two completes that share their end.
@@ -167,22 +183,22 @@ impl Machine {
         let index = self.rng.index(service.counters.len());
         let (counter, provider) = (&mut service.counters[index], &mut service.provider);
         let [category, name] = provider.slots(counter.label);
-        for &(key, _) in &counter.series {
+        for &(key, ..) in &counter.series {
             // Defined now, because a string record cannot interrupt the event.
             provider.slot(key);
         }
         let kind = EventKind::Counter(counter.id);
         provider.encoder.event(kind, at.time.ticks, at.thread_slot, category, name);
-        for (position, (key, sum)) in counter.series.iter_mut().enumerate() {
+        for (position, (key, sum, values)) in counter.series.iter_mut().enumerate() {
             let (key, number) = (provider.slot(*key), self.rng.i32(-1000..1_000_000));
+            let value = f64::from(number) / if position == 0 { 1.0 } else { 4.0 };
             if position == 0 {
                 provider.encoder.arg(key, number);
-                *sum += f64::from(number);
             } else {
-                let quarters = f64::from(number) / 4.0;
-                provider.encoder.arg(key, quarters);
-                *sum += quarters;
+                provider.encoder.arg(key, value);
             }
+            *sum += value;
+            values.extend(self.tally.durations.is_some().then_some(value));
         }
         counter.count += 1;
         self.tally.truth.counts.counters += 1;

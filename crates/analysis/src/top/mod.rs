@@ -16,6 +16,7 @@ pub use callers::Caller;
 pub use functions::HotFunction;
 pub use lines::HotLine;
 pub use tree::TreeNode;
+pub(crate) use tree::heaviest;
 
 /// What to work out beside the list of functions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,6 +44,16 @@ pub enum Grouping {
     Script,
     /// Each category.
     Category,
+}
+
+impl Grouping {
+    pub(crate) fn naming(self) -> Naming {
+        match self {
+            Self::Function => Naming::Plain,
+            Self::Script => Naming::JoinedTiers,
+            Self::Category => Naming::Categories,
+        }
+    }
 }
 
 /// The hot spots of a trace.
@@ -105,6 +116,13 @@ impl Location {
     }
 }
 
+/// The tree in which functions are one if their `key` is, which becomes their name.
+pub(crate) fn joined(tree: CallTree, key: impl Fn(&str, Option<&str>) -> String) -> CallTree {
+    tree.joined_by_name(|symbols, function| {
+        key(&function.name, function.file.map(|file| &*symbols.files[file as usize]))
+    })
+}
+
 /// Orders functions of equal weight. Their ids would not do: those depend on the input's format.
 fn tie_break(tree: &CallTree, id: FunctionId) -> (&str, FunctionId) {
     (&tree.symbols.function(id).name, id)
@@ -118,15 +136,10 @@ pub fn top(
     view: View,
     limit: usize,
 ) -> Result<Top> {
-    let naming = match grouping {
-        Grouping::Function => Naming::Plain,
-        Grouping::Script => Naming::JoinedTiers,
-        Grouping::Category => Naming::Categories,
-    };
-    Ok(rank(context, &call_tree::<false>(context, trace, naming)?, view, limit))
+    Ok(rank(context, &call_tree::<false>(context, trace, grouping.naming())?, view, limit))
 }
 
-fn rank(context: &Context, tree: &CallTree, view: View, limit: usize) -> Top {
+pub(crate) fn rank(context: &Context, tree: &CallTree, view: View, limit: usize) -> Top {
     let mut view = view;
     if matches!(view, View::Callers | View::Tree) && !tree.tallies.is_empty() {
         context

@@ -25,7 +25,7 @@ pub struct TreeNode {
 }
 
 /// The `limit` heaviest nodes, depth first and the heaviest child first.
-pub(super) fn heaviest(tree: &CallTree, limit: usize) -> Vec<TreeNode> {
+pub(crate) fn heaviest(tree: &CallTree, limit: usize) -> Vec<TreeNode> {
     let totals = tree.totals();
     let rank = |&id: &StackId| {
         (totals[id.index()], Reverse(tie_break(tree, tree.function(id))), Reverse(id))

@@ -9,7 +9,7 @@ use std::ops::Range;
 use tracemill_model::Nanos;
 
 pub(crate) use labels::Selector;
-pub(crate) use owners::Owners;
+pub use owners::Owners;
 use pattern::Pattern;
 
 use crate::Result;
@@ -102,7 +102,8 @@ impl Selection {
     }
 
     /// The times to keep, of a trace that starts at `earliest` and whose times are shown `shift` later.
-    pub(crate) fn window(&self, earliest: Nanos, shift: Nanos) -> Range<Nanos> {
+    #[doc(hidden)]
+    pub fn window(&self, earliest: Nanos, shift: Nanos) -> Range<Nanos> {
         let time = |moment| match moment {
             Moment::After(length) => earliest.plus(length),
             Moment::At(time) => time.since(shift),

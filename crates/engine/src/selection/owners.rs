@@ -6,7 +6,8 @@ use tracemill_model::{Pid, Thread, Tid};
 use super::Selection;
 use crate::Names;
 
-pub(crate) struct Owners<'a> {
+/// Says which processes and threads a selection keeps.
+pub struct Owners<'a> {
     selection: &'a Selection,
     names: Names,
     /// For the scheduler, which seldom names a thread's process.
@@ -14,7 +15,8 @@ pub(crate) struct Owners<'a> {
 }
 
 impl<'a> Owners<'a> {
-    pub(crate) fn new(selection: &'a Selection, names: Names, threads: &[Thread]) -> Self {
+    /// Takes a trace's names, and the threads whose process it gives.
+    pub fn new(selection: &'a Selection, names: Names, threads: &[Thread]) -> Self {
         let mut processes = HashMap::<Tid, Pid>::new();
         for &Thread { pid, tid } in threads {
             processes.entry(tid).and_modify(|known| *known = pid.min(*known)).or_insert(pid);
@@ -32,7 +34,8 @@ impl<'a> Owners<'a> {
         self.selection.threads.is_empty() && self.keeps_process(pid)
     }
 
-    pub(crate) fn keeps_thread(&self, pid: Option<Pid>, tid: Tid) -> bool {
+    /// Whether the thread is kept.
+    pub fn keeps_thread(&self, pid: Option<Pid>, tid: Tid) -> bool {
         let pid = pid.or_else(|| self.process_of(tid));
         let (wanted, name) = (&self.selection.threads, self.names.thread(pid, tid));
         pid.map_or(self.selection.processes.is_empty(), |pid| self.keeps_process(pid))
@@ -40,7 +43,18 @@ impl<'a> Owners<'a> {
                 || wanted.iter().any(|pattern| pattern.matches_either(tid.0, name)))
     }
 
-    pub(crate) fn process_of(&self, tid: Tid) -> Option<Pid> {
+    /// Gives the names back.
+    pub fn into_names(self) -> Names {
+        self.names
+    }
+
+    /// The trace's names.
+    pub fn names(&self) -> &Names {
+        &self.names
+    }
+
+    /// The process of a thread that the scheduler mentions.
+    pub fn process_of(&self, tid: Tid) -> Option<Pid> {
         self.names.process_of(tid).or_else(|| self.processes.get(&tid).copied())
     }
 }

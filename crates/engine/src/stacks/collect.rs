@@ -303,7 +303,7 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
 
     /// Notes that the thread was being recorded at `time`.
     #[inline(always)]
-    pub(crate) fn note(&mut self, thread: Thread, time: Nanos) {
+    pub fn note(&mut self, thread: Thread, time: Nanos) {
         self.cover(time, time);
         if self.noted.0 != thread {
             self.store_noted();
@@ -319,7 +319,7 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
 
     /// The raw number of an event's name and category.
     #[inline(always)]
-    pub(crate) fn frame(&mut self, at: Offset, event: Event<'_>) -> u32 {
+    pub fn frame(&mut self, at: Offset, event: Event<'_>) -> u32 {
         let Event { category, name, .. } = event;
         let (category, label_key) = if self.describer.shows_categories() {
             (category, event.label_key())

@@ -14,10 +14,11 @@ use super::ordering::{Hindsight, Segments};
 use super::remap::Remap;
 use super::symbols::SymbolsBuilder;
 use super::{
-    Attacher, Describer, FrameId, Naming, Segment, Series, StackId, StackTable, Symbols, Tally,
+    Attacher, Describer, FrameId, Label, Naming, Segment, Series, StackId, StackTable, Symbols,
+    Tally,
 };
 use crate::pipeline::{self, Outbox, Piece};
-use crate::sort::{Runs, Sorter};
+use crate::sort::{Key, Lane, Runs, Sorter};
 use crate::spill::{Packing, Spill};
 use crate::{Context, Epilogue, Names, Result, Sampling, Stage, Trace};
 
@@ -60,6 +61,8 @@ pub struct Gathered<'a> {
     pub given_slices: Option<StackTable>,
     pub(super) bounds: BTreeMap<Pid, Range<Nanos>>,
     pub(super) runs: Runs<'a>,
+    /// The rows that nesting passes over, in order.
+    pub(super) left_out: HashMap<Lane, Vec<Key>>,
     pub(super) thread_spans: HashMap<Thread, Span>,
     /// What each raw frame, sampled stack and series became.
     pub(crate) frames: Vec<FrameId>,
@@ -159,6 +162,7 @@ impl<'a> Gathering<'a> {
             series,
             span: if start <= end { start..end } else { Nanos(0)..Nanos(0) },
             runs: sorter.finish(context.resources.memory / 8)?,
+            left_out: HashMap::new(),
             thread_spans: totals.threads,
             frames: remap.raw_frames(),
             shared_ids,
@@ -219,6 +223,11 @@ impl Gathered<'_> {
             span.cover(Span(bounds.start, bounds.end));
         }
         span
+    }
+
+    /// The frame that a label became.
+    pub fn frame_of(&self, label: Label) -> FrameId {
+        self.frames[label.0 as usize]
     }
 
     /// Frees the sorted rows. Nothing is left to nest after that.

@@ -9,6 +9,7 @@ mod collect;
 mod edges;
 mod frames;
 mod gathered;
+mod incomplete;
 mod listing;
 mod modules;
 mod native;
@@ -39,7 +40,7 @@ pub use outline::{Attacher, Attachment, Label, LaneId, Section, Stretch, Stroke,
 pub use relisting::Relisting;
 pub use remap::Naming;
 pub use segment::{Mark, MarkKind, Part, Point, Segment, Track, Weighted};
-pub use source::{StackSource, call_tree, gather_stacks};
+pub use source::{StackSource, Weights, call_tree, gather_stacks};
 pub use symbols::{Frame, FrameId, Function, FunctionId, Group, Symbols};
 pub use table::{Path, StackTable};
 pub use tracemill_model::{Category, FunctionKind, Library, NamedFrame, StackId};

@@ -12,7 +12,7 @@ use super::weighing::Weighing;
 use super::{FrameId, Gathered, MarkKind, Point, Segment, Track};
 use crate::Result;
 use crate::pack::word_time;
-use crate::sort::{Lane, Merge, Row};
+use crate::sort::{Key, Lane, Merge, Row};
 
 /// Rows in a segment, unless the stack is deeper than that.
 const SEGMENT_ROWS: usize = 24 << 10;
@@ -63,6 +63,7 @@ impl<'g, const TIMELINE: bool> Segments<'g, TIMELINE> {
             hindsight,
             learned: false,
             lane: None,
+            left_out: &[],
             of: LaneOf::Counter(0),
             track: Track::Counter(0),
             now: Nanos::MIN,
@@ -133,6 +134,8 @@ struct Lanes<'g, const TIMELINE: bool> {
     /// Whether `hindsight` has gained anything in this pass.
     learned: bool,
     lane: Option<Lane>,
+    /// The lane's rows to pass over that are still to come.
+    left_out: &'g [Key],
     of: LaneOf,
     track: Track,
     /// The time of the latest row.
@@ -160,6 +163,13 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
             (Kind::of(&row), rows::key_time(row.key), &self.gathered.frames);
         if kind == Kind::Sample {
             return self.weighing.take(row, self.gathered, &mut segment.samples);
+        }
+        if TIMELINE
+            && let [next, rest @ ..] = self.left_out
+            && *next == row.key
+        {
+            self.left_out = rest;
+            return;
         }
         self.now = time;
         let edge = || Edge {
@@ -242,6 +252,7 @@ impl<const TIMELINE: bool> Lanes<'_, TIMELINE> {
         self.finish_lane(segment);
         let previous = self.lane.replace(lane).map(|_| self.track);
         self.of = LaneOf::from(lane);
+        self.left_out = self.gathered.left_out.get(&lane).map_or(&[], |keys| keys);
         self.track = match (self.of, previous) {
             (LaneOf::Thread(thread), _) => {
                 self.nester.late_ends =

@@ -6,7 +6,8 @@ use parking_lot::Mutex;
 use tracemill_model::Unit;
 
 use super::{
-    CallTree, Gathered, Naming, Segment, StackId, StacksOnly, Weighted, gather, run_spill,
+    CallTree, Gathered, Naming, Segment, StackId, StackTable, StacksOnly, Weighted, gather,
+    run_spill,
 };
 use crate::pipeline::Piece;
 use crate::spill::Spill;
@@ -54,17 +55,18 @@ impl StackSource {
     }
 }
 
-/// A segment's samples.
+/// A segment's samples, and what a consumer made of it.
 #[derive(Default)]
-struct Samples(Vec<Weighted>);
+struct WithSamples<P>(Vec<Weighted>, P);
 
-impl Piece for Samples {
+impl<P: Piece> Piece for WithSamples<P> {
     fn size(&self) -> usize {
-        size_of_val(&self.0[..])
+        size_of_val(&self.0[..]) + self.1.size()
     }
 
     fn clear(&mut self) {
         self.0.clear();
+        self.1.clear();
     }
 }
 
@@ -86,35 +88,70 @@ pub fn call_tree<const COUNTS_LOSSES: bool>(
 ) -> Result<CallTree> {
     let spill = run_spill::<StacksOnly<COUNTS_LOSSES>>(context);
     let mut gathered = gather_stacks::<COUNTS_LOSSES>(context, trace, &spill, naming)?;
-    let samples = Mutex::new(std::mem::take(&mut gathered.sampled));
-    let weigh = |(): &mut (), Samples(piece): &mut Samples, _: &[StackId]| {
-        let mut samples = samples.lock();
-        for &Weighted { stack, weight, .. } in &*piece {
-            samples.add_weight(stack, weight);
-            samples.add_count(stack, 1);
-        }
-        Ok(())
-    };
-    let copy = |segment: &Segment, piece: &mut Samples| piece.0.extend_from_slice(&segment.samples);
-    let (slices, ()) =
-        gathered.nest::<false, _, _>(context, copy, || samples.lock().clear_weights(), weigh)?;
-    gathered.discard_rows();
-
-    let mut samples = samples.into_inner();
-    samples.drop_unsampled();
-    let has_samples = samples.ids().len() > 0 || samples.count(StackId::EMPTY) > 0;
-    let source = StackSource::choose(context, has_samples, slices.ids().len() > 0);
-    let Gathered { symbols, sampling, ticks, tallies, .. } = gathered;
-    let tree = match source {
-        StackSource::Samples => CallTree {
-            ticks,
-            tallies,
-            ..CallTree::new(symbols, samples, sampling.unit, StackSource::Samples)
-        },
-        StackSource::Slices => CallTree::new(symbols, slices, Unit::Nanos, StackSource::Slices),
-    };
+    let (weights, ()) = gathered.weigh::<false, (), ()>(context, |_, ()| {}, || (), |(), ()| {})?;
+    let tree = gathered.take_tree(context, weights);
     if tree.stacks.ids().len() == 0 {
         StackSource::advise_of_none(context);
     }
     Ok(tree)
+}
+
+/// The stacks of both sources, with their weights.
+pub struct Weights {
+    samples: StackTable,
+    slices: StackTable,
+}
+
+impl Gathered<'_> {
+    /// [`Self::nest`] for a consumer that wants a call tree. The rows are gone afterwards.
+    pub fn weigh<const TIMELINE: bool, P: Piece, S: Send>(
+        &mut self,
+        context: &Context,
+        render: impl Fn(&Segment, &mut P) + Sync,
+        mut new_state: impl FnMut() -> S,
+        append: impl Fn(&mut S, &mut P) + Sync,
+    ) -> Result<(Weights, S)> {
+        let samples = Mutex::new(std::mem::take(&mut self.sampled));
+        let render = |segment: &Segment, WithSamples(taken, piece): &mut WithSamples<P>| {
+            taken.extend_from_slice(&segment.samples);
+            render(segment, piece);
+        };
+        let new_state = || {
+            samples.lock().clear_weights();
+            new_state()
+        };
+        let append =
+            |state: &mut S, WithSamples(taken, piece): &mut WithSamples<P>, _: &[StackId]| {
+                let mut samples = samples.lock();
+                for &Weighted { stack, weight, .. } in &*taken {
+                    samples.add_weight(stack, weight);
+                    samples.add_count(stack, 1);
+                }
+                append(state, piece);
+                Ok(())
+            };
+        let (slices, state) = self.nest::<TIMELINE, _, _>(context, render, new_state, append)?;
+        self.discard_rows();
+        let mut samples = samples.into_inner();
+        samples.drop_unsampled();
+        Ok((Weights { samples, slices }, state))
+    }
+
+    /// Builds the tree of the chosen source, which takes the symbols with it.
+    pub fn take_tree(
+        &mut self,
+        context: &Context,
+        Weights { samples, slices }: Weights,
+    ) -> CallTree {
+        let has_samples = samples.ids().len() > 0 || samples.count(StackId::EMPTY) > 0;
+        let symbols = std::mem::take(&mut self.symbols);
+        match StackSource::choose(context, has_samples, slices.ids().len() > 0) {
+            StackSource::Samples => CallTree {
+                ticks: std::mem::take(&mut self.ticks),
+                tallies: std::mem::take(&mut self.tallies),
+                ..CallTree::new(symbols, samples, self.sampling.unit, StackSource::Samples)
+            },
+            StackSource::Slices => CallTree::new(symbols, slices, Unit::Nanos, StackSource::Slices),
+        }
+    }
 }

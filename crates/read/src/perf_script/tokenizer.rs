@@ -58,7 +58,11 @@ impl<'a> Tokenizer<'a> {
             chosen,
         )?;
         let sampling = self.choice.map(|choice| choice.sampling).unwrap_or_default();
-        Ok(Epilogue { sampling, metadata: self.metadata, ..Epilogue::default() })
+        let mut metadata = self.metadata;
+        if let Some(event) = chosen.map(|index| &names[index]).filter(|name| !name.is_empty()) {
+            metadata.insert("event".into(), event.to_string());
+        }
+        Ok(Epilogue { sampling, metadata, ..Epilogue::default() })
     }
 
     /// Reads the comments at the start, and learns the form of headers from the first.

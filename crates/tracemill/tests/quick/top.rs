@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{THREAD, convert, list, top, trace};
+use crate::support::{THREAD, convert, list, table, top, trace};
 
 /// Self times: main 5, main;parse 10, main;parse;parse 5, main;parse;parse;alloc 15,
 /// main;draw 20, and main;draw;alloc 45.
@@ -25,13 +25,6 @@ fn program() -> Vec<u8> {
 
 fn json_of(flags: &str) -> Value {
     top(&program(), &format!("--json {flags}")).exits(0).json()
-}
-
-fn table(rows: &Value, keys: &[&str]) -> Value {
-    list(rows)
-        .iter()
-        .map(|row| Value::from_iter(keys.iter().map(|&key| row[key].clone())))
-        .collect()
 }
 
 /// The terminal's lines, with single spaces between words.

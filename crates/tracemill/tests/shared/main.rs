@@ -13,6 +13,7 @@ mod corpus_documents;
 mod cpuprofile;
 mod cutting;
 mod devtools;
+mod figures;
 mod firefox;
 mod firefox_viewer;
 mod go_pprof;

@@ -2,6 +2,7 @@
 
 #![allow(dead_code, unused_imports, reason = "each suite uses its own part")]
 
+mod figures;
 mod jslb;
 mod opened;
 mod outcome;
@@ -18,6 +19,9 @@ mod traces;
 mod v8_profiles;
 mod weights;
 
+pub use figures::{
+    IPC_LIST, assert_percentiles, frames, ipc_message, table, view, write_fidl_build,
+};
 pub use opened::{Answer, Opened};
 pub use outcome::{Outcome, Run};
 pub use perf_data::{IN_KERNEL, IN_USER, PERF_PID, PerfData, pair, words};

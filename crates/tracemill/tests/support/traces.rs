@@ -28,7 +28,7 @@ pub fn end_chunk(trace: &mut Encoder) -> &mut Encoder {
     trace
 }
 
-pub fn generated(shape: impl Into<Workload>, size: u64) -> (Vec<u8>, Truth) {
+pub fn generated(shape: impl Into<Workload<'static>>, size: u64) -> (Vec<u8>, Truth) {
     let mut bytes = Vec::new();
     let truth = generate(shape, 7, size, &mut bytes).unwrap();
     (bytes, truth)

@@ -28,6 +28,7 @@ const RESERVED: [&str; 9] = [
 pub(super) fn write_rows(
     names: &Names,
     priorities: &BTreeMap<Thread, i64>,
+    has_overflowed: bool,
     ids: &WideIds,
     mut emit: impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<()> {
@@ -50,6 +51,7 @@ pub(super) fn write_rows(
     // Perfetto makes a thread of every row's tid, so a process's name rides on one that exists.
     let mut some_thread = hashbrown::HashMap::new();
     some_thread.extend(threads.iter().rev().map(|(_, thread, _)| (thread.pid, thread.tid)));
+    let any_thread = threads.first().map(|&(_, thread, _)| thread).unwrap_or_default();
     let processes = names.processes().map(|(pid, name)| {
         let tid = some_thread.get(&pid).copied().unwrap_or(Tid(0));
         ("process_name", Thread { pid, tid }, name)
@@ -61,6 +63,10 @@ pub(super) fn write_rows(
         // Without this key, chrome://tracing warns of a name that it does not know.
         let ending = r#","argsStripped":true}"#;
         write("thread_priority", thread, "priority", Value::Int(priority), ending)?;
+    }
+    // Otherwise the output would pass for a whole recording.
+    if has_overflowed {
+        write("trace_buffer_overflowed", any_thread, "overflowed_at_ts", Value::Int(0), "}")?;
     }
     Ok(())
 }

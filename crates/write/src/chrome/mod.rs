@@ -85,7 +85,7 @@ pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -
     let mut emit = |rows: &[u8]| list.write(output, rows);
     threads.extend(profiles.write(context, epilogue, &origin, &ids, &mut emit)?);
     names.place_threads(threads);
-    metadata::write_rows(&names, &priorities, &ids, emit)?;
+    metadata::write_rows(&names, &priorities, context.has_overflowed_input(), &ids, emit)?;
     output.write("\n]")?;
     // A name without a process has no row, but may be in a scheduler line.
     for (_, tid, _) in names.threads() {

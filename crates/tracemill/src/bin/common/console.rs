@@ -7,20 +7,11 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanBytes, HumanDuration, ProgressBar, ProgressState, ProgressStyle};
+use tracemill::text::printable;
 use tracemill::{LossCount, Progress, Severity, Source, Stage};
 
 /// Stages shorter than this show no bar.
 const PATIENCE: Duration = Duration::from_millis(200);
-
-/// Text from a trace or a file name, with all that a terminal would act on spelled out.
-pub fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for c in text.chars() {
-        let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if c.is_control() || reorders { shown.extend(c.escape_default()) } else { shown.push(c) }
-    }
-    shown
-}
 
 /// Writes a message. A closed standard error is no reason to fail.
 pub fn say(message: impl Display) {

@@ -1,29 +1,46 @@
-//! The command that shows a window of an overview in full detail.
+//! The command that shows a window of the trace in full detail.
 
 use std::ffi::OsStr;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use clap::CommandFactory;
 use clap::parser::ValueSource;
-use tracemill::{Nanos, Target};
+use clap::{Args, CommandFactory};
+use tracemill::Nanos;
+use tracemill::text::printable;
 
-use crate::console::printable;
-use crate::flags::Flags;
+use crate::flags::{Flags, SelectionFlags};
 
 /// The options that the command has other values for, or must not have.
 const REPLACED: [&str; 4] = ["output", "max_size", "start", "end"];
 
 /// This run's command, for `window` and another output.
-pub fn command(window: &Range<Nanos>, target: &Target) -> String {
+pub fn command(window: &Range<Nanos>, output: &Path) -> String {
+    format!(
+        "{} {} -o {}",
+        convert_as_given(|id| REPLACED.contains(&id)),
+        window_options(window),
+        quoted_path(&beside(output))
+    )
+}
+
+/// The start of a command that reads the trace as this run does, but selects nothing.
+pub fn command_for_context() -> String {
+    let selection = SelectionFlags::augment_args(clap::Command::default());
+    convert_as_given(|id| selection.get_arguments().any(|arg| arg.get_id() == id))
+}
+
+/// `convert`, with the inputs and those of this run's options that it has too.
+fn convert_as_given(is_dropped: impl Fn(&str) -> bool) -> String {
     let mut flags = Flags::command();
     let given = flags.get_matches_mut();
     let convert = flags.find_subcommand("convert").expect("it is this command");
-    let given = given.subcommand_matches("convert").expect("it is this command");
+    let (_, given) = given.subcommand().expect("one is running");
     let (mut inputs, mut options) = (Vec::new(), Vec::new());
     for arg in convert.get_arguments() {
         let id = arg.get_id().as_str();
-        if REPLACED.contains(&id) || given.value_source(id) != Some(ValueSource::CommandLine) {
+        let is_known = given.ids().any(|known| known == id);
+        if !is_known || is_dropped(id) || given.value_source(id) != Some(ValueSource::CommandLine) {
             continue;
         }
         for value in given.get_raw(id).into_iter().flatten() {
@@ -37,8 +54,7 @@ pub fn command(window: &Range<Nanos>, target: &Target) -> String {
             }
         }
     }
-    let rest = format!("{} -o {}", window_options(window), quoted_path(&beside(&target.path)));
-    [vec!["tracemill convert".into()], inputs, options, vec![rest]].concat().join(" ")
+    [vec!["tracemill convert".into()], inputs, options].concat().join(" ")
 }
 
 /// The options that select `window`.

@@ -3,9 +3,10 @@
 use std::cmp::Reverse;
 use std::io::{self, Write};
 
+use tracemill::text::{count, duration, seconds};
 use tracemill::{Info, Nanos};
 
-use crate::table::{self, count, duration, seconds};
+use crate::table;
 
 /// Longer lists are left to `--json`.
 const MOST_ROWS: usize = 30;

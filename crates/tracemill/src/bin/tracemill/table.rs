@@ -1,11 +1,8 @@
-//! Columns and quantities for a terminal.
+//! Columns for a terminal.
 
 use std::io::{self, Write};
 
-use indicatif::HumanCount;
-use tracemill::Nanos;
-
-use crate::console::printable;
+use tracemill::text::{count, shortened};
 
 /// Rows under a heading, or nothing if there are none. Columns are aligned right, except that the last is free text.
 pub fn print<const N: usize>(
@@ -30,36 +27,26 @@ pub fn print<const N: usize>(
     Ok(())
 }
 
-/// Text that is safe to print, and no longer than a few lines. `--json` has all of it.
-pub fn shortened(text: &str) -> String {
-    const LONGEST: usize = 400;
-    match text.split_at(text.floor_char_boundary(LONGEST)) {
-        (all, "") => printable(all),
-        (start, _) => printable(start) + "…",
+/// The same, after an empty line and a title.
+pub fn print_titled<const N: usize>(
+    out: &mut dyn Write,
+    title: &str,
+    heading: [&str; N],
+    rows: impl ExactSizeIterator<Item = [String; N]>,
+    all: usize,
+) -> io::Result<()> {
+    let listed = rows.len();
+    if listed > 0 {
+        writeln!(out, "\n{title}:")?;
     }
+    print(out, heading, rows)?;
+    print_rest(out, all - listed)
 }
 
-/// A count and its noun.
-pub fn counted(number: u64, noun: &str) -> String {
-    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
-}
-
-pub fn count(count: u64) -> String {
-    HumanCount(count).to_string()
-}
-
-/// A time on the trace's clock, exactly.
-pub fn seconds(Nanos(time): Nanos) -> String {
-    let (sign, size) = (if time < 0 { "-" } else { "" }, time.unsigned_abs());
-    format!("{sign}{}.{:09} s", size / 1_000_000_000, size % 1_000_000_000)
-}
-
-/// A length of time, in the unit that suits it.
-pub fn duration(nanos: u64) -> String {
-    match nanos {
-        0..1000 => format!("{nanos} ns"),
-        1000..1_000_000 => format!("{:.2} µs", nanos as f64 / 1e3),
-        1_000_000..1_000_000_000 => format!("{:.2} ms", nanos as f64 / 1e6),
-        _ => format!("{:.3} s", nanos as f64 / 1e9),
+/// Says how many rows `--limit` has left out.
+pub fn print_rest(out: &mut dyn Write, unlisted: usize) -> io::Result<()> {
+    match unlisted {
+        0 => Ok(()),
+        more => writeln!(out, "  and {} more; --limit 0 lists all", count(more as u64)),
     }
 }

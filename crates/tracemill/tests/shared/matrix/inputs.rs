@@ -41,7 +41,7 @@ pub fn of(format: InputFormat) -> Vec<Input> {
     }
 }
 
-fn generate(workload: impl Into<Workload>) -> Input {
+fn generate(workload: impl Into<Workload<'static>>) -> Input {
     let (bytes, truth) = generated(workload, 40_000);
     let slices = truth.slices.iter().map(|(name, of)| (name.clone(), of.self_ns, of.total_ns));
     let frames =

@@ -22,7 +22,7 @@ const MOST_NAME_CHARS: usize = 80;
 /// Returns only if something fails.
 pub fn run(flags: &OpenFlags) -> Result<ExitCode> {
     let Converted { viewer, listener, file, mut report } =
-        crate::read(&flags.input, |source| convert(source, flags))?;
+        flags.input.read(|source| convert(source, flags))?;
     if let Some(window) = &report.busy_window {
         report.advice.push(format!(
             "the whole trace is too large for {}; for a busy window in full detail, open it with: {}",
@@ -30,7 +30,7 @@ pub fn run(flags: &OpenFlags) -> Result<ExitCode> {
             detail::window_options(window)
         ));
     }
-    crate::conclude(&flags.input, &report.losses, &report.advice);
+    flags.input.conclude(&report.losses, &report.advice);
 
     let site = flags.viewer_url.clone().unwrap_or_else(|| viewer.home());
     let name = served_name(&flags.input.input, viewer);
@@ -38,7 +38,7 @@ pub fn run(flags: &OpenFlags) -> Result<ExitCode> {
     let port = listener.port();
     let address = viewer.address(&site, port, offer.path());
     crate::print(|out| writeln!(out, "{address}"))?;
-    if !flags.input.quiet {
+    if !flags.input.options.quiet {
         explain(flags, viewer, port);
     }
     if !flags.no_browser {

@@ -1,10 +1,12 @@
-//! `tracemill top` for a terminal.
+//! Hot functions, their callers, the call tree and hot lines, for a terminal.
 
 use std::io::{self, Write};
 
+use tracemill::text::{count, counted, duration, shortened};
 use tracemill::{Caller, Location, StackSource, Top, Unit};
 
-use crate::table::{self, count, counted, duration, shortened};
+use super::percent;
+use crate::table::{self, print_rest};
 
 /// Deeper rows are indented no further, and state their depth.
 const MOST_INDENT: usize = 30;
@@ -87,13 +89,6 @@ pub fn print(out: &mut dyn Write, top: &Top) -> io::Result<()> {
     print_rest(out, top.function_count - top.functions.len())
 }
 
-fn print_rest(out: &mut dyn Write, unlisted: usize) -> io::Result<()> {
-    match unlisted {
-        0 => Ok(()),
-        more => writeln!(out, "  and {} more; --limit 0 lists all", count(more as u64)),
-    }
-}
-
 fn print_callers(
     out: &mut dyn Write,
     chain: &[Caller],
@@ -125,10 +120,6 @@ fn print_callers(
         writeln!(out, "  and further callers; --json lists them")?;
     }
     writeln!(out)
-}
-
-fn percent(part: u64, whole: u64) -> f64 {
-    100.0 * part as f64 / whole.max(1) as f64
 }
 
 fn indent(depth: usize) -> String {

@@ -1,0 +1,251 @@
+//! What is compared of one run: figures by name, each with how far chance may move it.
+
+use std::collections::BTreeMap;
+
+use tracemill_engine::Context;
+use tracemill_engine::stacks::{CallTree, StackSource};
+use tracemill_model::Unit;
+
+use super::{Measure, Run, Subject};
+use crate::distribution::{Distribution, SKETCH_ERROR};
+use crate::figures::{Durations, Work};
+use crate::{CpuUse, Figures, Top, TreeNode, View, top};
+
+/// The nodes of each run that a flame graph is made from.
+const FLAME_NODES: usize = 10_000;
+/// The spread of fewer durations says too little.
+const FEWEST_VALUES: f64 = 20.0;
+/// Between a function's name and its file's, while they are one text. Names have no use for it.
+const JOINT: char = '\0';
+
+/// A subject, its name, and what that is within.
+pub(super) type Key = (Subject, String, Option<String>);
+
+/// A figure of one run.
+#[derive(Clone, Copy)]
+pub(super) struct Observation {
+    pub(super) measure: Measure,
+    pub(super) unit: Option<Unit>,
+    pub(super) value: f64,
+    /// Its standard error if the run's events came by chance, unless they are too few to tell.
+    pub(super) error: Option<f64>,
+    /// How many slices or runs it is made of. Samples always come by chance, and have none.
+    pub(super) events: Option<u64>,
+    /// The share of the whole that a change of 1 in it stands for.
+    pub(super) reach: f64,
+}
+
+/// What is compared of one run.
+pub struct Summary {
+    pub(super) run: Run,
+    pub(super) rows: BTreeMap<Key, Vec<Observation>>,
+    /// What its stacks measure, if it has any.
+    pub(super) stacks: Option<(Unit, StackSource)>,
+    /// The event that its samples count, if they do.
+    pub event: Option<String>,
+    pub(super) has_scheduling: bool,
+    pub(super) flame: Vec<TreeNode>,
+}
+
+impl Summary {
+    /// Sums up `figures`, which must have a tree. `input` is what messages call the trace.
+    pub fn new(context: &Context, mut figures: Figures, input: String) -> Self {
+        let length = figures.span.end.0.abs_diff(figures.span.start.0);
+        let duration_ns = Some(length).filter(|&length| length > 0 && !figures.sampling.untimed);
+        let incomplete = figures.incomplete();
+        let mut summary = Self {
+            run: Run { input, duration_ns, incomplete, losses: context.losses() },
+            rows: BTreeMap::new(),
+            stacks: None,
+            event: None,
+            has_scheduling: figures.cpu.total > 0,
+            flame: Vec::new(),
+        };
+        let mut slice_reach = summary.reach(u64::MAX, Unit::Nanos);
+        if let Some(tree) = figures.tree.take() {
+            let tree = by_name_and_file(tree);
+            let top = top::rank(context, &tree, View::Functions, usize::MAX);
+            summary.flame = top::heaviest(&tree, FLAME_NODES);
+            summary
+                .flame
+                .iter_mut()
+                .for_each(|node| node.location.name = split(&node.location.name).0);
+            if top.samples > 0 {
+                summary.add_stacks(&top, &figures);
+            }
+            if top.source == StackSource::Slices {
+                slice_reach = summary.reach(top.total, Unit::Nanos);
+            }
+        }
+        summary.add_durations(Subject::Slice, &figures.slices, slice_reach);
+        summary.add_durations(Subject::Span, &figures.spans, summary.reach(u64::MAX, Unit::Nanos));
+        summary.add_scheduling(&figures.cpu);
+        summary
+    }
+
+    /// Threads that wait inside slices add up to many times a trace's length, beside which all real
+    /// work would be under the floor.
+    fn reach(&self, whole: u64, unit: Unit) -> f64 {
+        let length = self.run.duration_ns.filter(|_| unit == Unit::Nanos);
+        1.0 / whole.min(length.unwrap_or(u64::MAX)).max(1) as f64
+    }
+
+    fn add(&mut self, key: Key, observation: Observation) {
+        self.rows.entry(key).or_default().push(observation);
+    }
+
+    fn add_stacks(&mut self, top: &Top, figures: &Figures) {
+        let (unit, is_sampled) = (Some(top.unit), top.source == StackSource::Samples);
+        self.stacks = Some((top.unit, top.source));
+        self.event = figures.metadata.get("event").filter(|_| top.unit == Unit::Events).cloned();
+        // What one sample weighs. A sum of bytes or of time need not say how many it is made of.
+        let grain = match (top.unit, figures.sampling) {
+            (Unit::Samples, _) => 1.0,
+            (Unit::Nanos, sampling) if sampling.untimed => {
+                sampling.interval.unwrap_or_default().0 as f64
+            }
+            (_, sampling) if sampling.untimed => 0.0,
+            _ => top.total as f64 / top.samples as f64,
+        };
+        let reach = self.reach(top.total, top.unit);
+        let observe = |measure, weight: u64, squares: f64, events| {
+            let value = weight as f64;
+            let error = Some(if is_sampled { value * grain } else { squares }.sqrt());
+            Observation {
+                measure,
+                unit,
+                value,
+                error,
+                events: (!is_sampled).then_some(events),
+                reach,
+            }
+        };
+
+        for function in &top.functions {
+            let (name, file) = split(&function.location.name);
+            let of_name = figures.slices.get(&name).filter(|of| !is_sampled && of.total > 0);
+            // Self times are taken to be spread as the durations are.
+            let spread = of_name.map_or(0.0, |of| of.squares as f64 / (of.total as f64).powi(2));
+            let key = (if is_sampled { Subject::Function } else { Subject::Slice }, name, file);
+            for (measure, weight) in
+                [(Measure::SelfWeight, function.self_weight), (Measure::Total, function.total)]
+            {
+                let squares = spread * (weight as f64).powi(2);
+                self.add(key.clone(), observe(measure, weight, squares, function.self_samples));
+            }
+        }
+        let names = &figures.names;
+        let threads =
+            figures.work.iter().filter(|(_, work)| work.weight > 0).map(|(thread, &work)| {
+                (names.process(thread.pid), names.thread(Some(thread.pid), thread.tid), (work, 0))
+            });
+        for (key, (work, _)) in by_owner(threads) {
+            self.add(key, observe(Measure::Total, work.weight, work.squares, 0));
+        }
+    }
+
+    fn add_durations(&mut self, subject: Subject, table: &BTreeMap<String, Durations>, reach: f64) {
+        for (name, durations) in table.iter().filter(|(_, of)| of.lengths.count() > 0) {
+            let (lengths, mean, squares) =
+                (&durations.lengths, durations.mean(), durations.squares as f64);
+            let (events, count) = (Some(lengths.count()), lengths.count() as f64);
+            let time = |measure, value, error, reach| Observation {
+                measure,
+                unit: Some(Unit::Nanos),
+                value,
+                error,
+                events,
+                reach,
+            };
+            let row = self.rows.entry((subject, name.clone(), None)).or_default();
+            if row.is_empty() {
+                row.push(time(Measure::Total, durations.total as f64, Some(squares.sqrt()), reach));
+            }
+            row.push(Observation {
+                unit: None,
+                ..time(Measure::Count, count, Some(count.sqrt()), reach * mean)
+            });
+            let error = (count >= FEWEST_VALUES)
+                .then(|| ((squares / count - mean * mean).max(0.0) / count).sqrt());
+            row.push(time(Measure::Average, mean, error, reach * count));
+            for (measure, share) in
+                [(Measure::P50, 0.5), (Measure::P95, 0.95), (Measure::P99, 0.99)]
+            {
+                row.push(time(
+                    measure,
+                    lengths.quantile(share),
+                    quantile_error(lengths, share),
+                    reach * count,
+                ));
+            }
+        }
+    }
+
+    fn add_scheduling(&mut self, cpu: &CpuUse) {
+        let threads = cpu.threads.iter().map(|thread| {
+            let work = Work { weight: thread.running, squares: thread.squares };
+            (thread.process.as_deref(), thread.name.as_deref(), (work, thread.switches))
+        });
+        let reach = self.reach(cpu.running, Unit::Nanos);
+        for (key, (work, runs)) in by_owner(threads) {
+            let (value, error) = (work.weight as f64, Some(work.squares.sqrt()));
+            self.add(
+                key,
+                Observation {
+                    measure: Measure::Cpu,
+                    unit: Some(Unit::Nanos),
+                    value,
+                    error,
+                    events: Some(runs),
+                    reach,
+                },
+            );
+        }
+    }
+}
+
+/// Lines, folders and ids change from build to build.
+fn by_name_and_file(tree: CallTree) -> CallTree {
+    top::joined(tree, |name, file| {
+        format!(
+            "{name}{JOINT}{}",
+            file.unwrap_or_default().rsplit(['/', '\\']).next().unwrap_or_default()
+        )
+    })
+}
+
+fn split(joined: &str) -> (String, Option<String>) {
+    let (name, file) = joined.rsplit_once(JOINT).unwrap_or((joined, ""));
+    (name.into(), (!file.is_empty()).then(|| file.into()))
+}
+
+/// Adds up threads, each given by its process's name and its own. What has no name matches nothing.
+fn by_owner<'a>(
+    threads: impl Iterator<Item = (Option<&'a str>, Option<&'a str>, (Work, u64))>,
+) -> BTreeMap<Key, (Work, u64)> {
+    let mut sums = BTreeMap::<Key, (Work, u64)>::new();
+    for (process, thread, (work, events)) in threads {
+        let keys = [
+            Some((Subject::All, String::new(), None)),
+            process.map(|name| (Subject::Process, name.into(), None)),
+            thread.map(|name| (Subject::Thread, name.into(), process.map(Into::into))),
+        ];
+        for key in keys.into_iter().flatten() {
+            let sum = sums.entry(key).or_default();
+            *sum = (sum.0.plus(work), sum.1 + events);
+        }
+    }
+    sums
+}
+
+/// From the values at the ranks that the quantile may have by chance, if it has so many around it.
+fn quantile_error(values: &Distribution, share: f64) -> Option<f64> {
+    const DEVIATIONS: f64 = 3.0;
+    let count = values.count() as f64;
+    let range = DEVIATIONS * (share * (1.0 - share) / count).sqrt();
+    (count >= FEWEST_VALUES && share + range < 1.0).then(|| {
+        let [low, middle, high] = [-range, 0.0, range].map(|step| values.quantile(share + step));
+        let blur = if values.is_exact() { 0.0 } else { middle * SKETCH_ERROR };
+        ((high - middle).max(middle - low) + blur) / DEVIATIONS
+    })
+}

@@ -1,0 +1,146 @@
+//! One reading of a trace, for any of the figures that views, metrics and comparisons are made of.
+
+mod collector;
+mod durations;
+mod nested;
+
+use std::collections::BTreeMap;
+use std::mem;
+use std::ops::Range;
+
+use parking_lot::Mutex;
+use tracemill_engine::sort::Sorter;
+use tracemill_engine::stacks::{CallTree, Facts, FrameId, Gathering, Label, Naming, run_spill};
+use tracemill_engine::{Context, Names, Owners, Result, Sampling, Selection, Trace};
+use tracemill_model::{Nanos, Thread};
+
+use crate::counters::Counter;
+use crate::cpu::{self, CpuUse};
+use crate::top::Grouping;
+use collector::{Arguments, Measurer};
+use durations::Table;
+pub(crate) use durations::{Durations, Long};
+use nested::Nested;
+pub(crate) use nested::Work;
+
+/// Which figures to work out.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Wanted {
+    /// The call tree, with rows of this kind, and each thread's share of it.
+    pub tree: Option<Grouping>,
+    /// Whether that leaves out incomplete and clipped slices, as durations always do.
+    pub whole_slices_only: bool,
+    /// The durations of slices and async spans.
+    pub durations: bool,
+    /// How many of each name's longest to keep.
+    pub instances: usize,
+    /// The values of counters.
+    pub counters: bool,
+    /// Scheduling.
+    pub cpu: bool,
+}
+
+impl Wanted {
+    /// What a [`Summary`](crate::diff::Summary) is made of.
+    pub fn for_comparing(grouping: Grouping) -> Self {
+        Self {
+            tree: Some(grouping),
+            whole_slices_only: true,
+            durations: true,
+            cpu: true,
+            ..Self::default()
+        }
+    }
+
+    /// What it wants of scheduling.
+    pub fn only_cpu(self) -> Self {
+        Self { cpu: self.cpu, ..Self::default() }
+    }
+}
+
+/// Those that were not wanted are empty.
+pub struct Figures {
+    pub(crate) span: Range<Nanos>,
+    pub(crate) sampling: Sampling,
+    /// What the recording says about itself.
+    pub metadata: BTreeMap<String, String>,
+    pub(crate) names: Names,
+    pub(crate) tree: Option<CallTree>,
+    pub(crate) work: BTreeMap<Thread, Work>,
+    pub(crate) slices: BTreeMap<String, Durations>,
+    pub(crate) spans: BTreeMap<String, Durations>,
+    pub(crate) counters: Vec<Counter>,
+    /// Who used the processors.
+    pub cpu: CpuUse,
+}
+
+impl Figures {
+    /// Takes scheduling from another reading.
+    pub fn with_cpu_of(self, other: Self) -> Self {
+        Self { cpu: other.cpu, ..self }
+    }
+}
+
+/// Reads all of `trace`.
+///
+/// Cutting a trace makes up switches, and passes other threads off as idle. So where scheduling is
+/// wanted, `trace` must be whole, and `scheduled` says which times and threads of it count.
+pub fn measure(
+    context: &Context,
+    trace: impl Trace,
+    wanted: Wanted,
+    scheduled: &Selection,
+) -> Result<Figures> {
+    let spill = run_spill::<Arguments>(context);
+    let (gathering, switches) = (Gathering::new(&spill), Sorter::new(&spill));
+    let (completes, threads) = (Table::new(wanted.instances), Mutex::default());
+    let new_measurer =
+        || Measurer::new(context, wanted, &gathering, &completes, &switches, &threads);
+    let epilogue = trace.scan(context, new_measurer, |facts: &mut Facts| {
+        gathering.learn(facts);
+        Ok(())
+    })?;
+    let naming = wanted.tree.map_or(Naming::Plain, Grouping::naming);
+    let mut gathered = gathering.finish(context, epilogue, naming)?;
+
+    let left_out = match wanted.whole_slices_only {
+        true => gathered.leave_out_incomplete(Arguments::are_marked)?,
+        false => Vec::new(),
+    };
+    let Nested { weights, paired, work, counters } = nested::read(context, &mut gathered, wanted)?;
+
+    let [mut slices, mut spans] = [BTreeMap::<String, Durations>::new(), BTreeMap::new()];
+    let symbols = &gathered.symbols;
+    let name = |frame: FrameId| symbols.function(symbols.function_of(frame)).name.to_string();
+    let completes =
+        completes.into_rows().map(|(key, of)| (gathered.frame_of(Label(key)), false, of));
+    let unknown = left_out.into_iter().map(|frame| (frame, false, Durations::of_incomplete()));
+    for (frame, is_span, durations) in completes.chain(nested::rows(paired)).chain(unknown) {
+        let table = if is_span { &mut spans } else { &mut slices };
+        table.entry(name(frame)).or_default().absorb(durations, wanted.instances);
+    }
+    slices.values_mut().chain(spans.values_mut()).for_each(|of| of.lengths.seal());
+
+    let tree = weights.map(|weights| gathered.take_tree(context, weights));
+    let of_tree = |both: [Work; 2]| both[tree.as_ref().map_or(0, |tree| tree.source as usize)];
+    let work = work.into_iter().map(|(thread, both)| (thread, of_tree(both))).collect();
+
+    let threads = cpu::placed_threads(threads.into_inner());
+    let owners = Owners::new(scheduled, mem::take(&mut gathered.names), &threads);
+    let window = scheduled.window(gathered.span.start, Nanos(0));
+    let cpu = cpu::account(context, switches, window, &owners)?;
+    let names = owners.into_names();
+    let counters = counters.into_iter().zip(&gathered.series);
+    Ok(Figures {
+        counters: counters.map(|(values, series)| values.finish(series, &names)).collect(),
+        span: gathered.span,
+        sampling: gathered.sampling,
+        metadata: gathered.metadata,
+        names,
+        tree,
+        work,
+        slices,
+        spans,
+        cpu,
+    })
+}

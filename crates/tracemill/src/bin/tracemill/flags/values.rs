@@ -1,0 +1,52 @@
+//! Parsers for the values of options.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use super::selection;
+
+/// Less than this cannot be promised.
+const LEAST_MEMORY: u64 = 64 << 20;
+
+pub fn one_of<T: Copy + Send + Sync>(
+    all: &'static [T],
+    name: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(all.iter().map(|&value| name(value))).map(move |chosen| {
+        *all.iter().find(|&&value| name(value) == chosen).expect("clap has checked the name")
+    })
+}
+
+pub fn size(text: &str) -> Result<u64, String> {
+    let size = parse_size::Config::new().with_binary().parse_size(text);
+    size.map_err(|error| format!("{error}; write a size such as 512M or 2G"))
+}
+
+pub fn memory(text: &str) -> Result<usize, String> {
+    match size(text)? {
+        size @ LEAST_MEMORY.. => Ok(size.try_into().unwrap_or(usize::MAX)),
+        _ => Err("the least is 64M".into()),
+    }
+}
+
+pub fn folder(path: PathBuf) -> Result<PathBuf, &'static str> {
+    if path.as_os_str() == "-" {
+        Err("parts cannot go to standard output; name a folder")
+    } else {
+        Ok(path)
+    }
+}
+
+pub fn part_length(text: &str) -> Result<NonZero<u64>, String> {
+    NonZero::new(selection::duration(text)?.0 as u64)
+        .ok_or_else(|| "it must be longer than zero".into())
+}
+
+pub fn percentage(text: &str) -> Result<f64, &'static str> {
+    let value = text.strip_suffix('%').unwrap_or(text).parse().ok();
+    value
+        .filter(|value| (0.0..f64::INFINITY).contains(value))
+        .ok_or("write a percentage such as 5 or 2.5")
+}

@@ -1,0 +1,156 @@
+//! When `tracemill diff --fail-above` fails a build.
+
+use std::fs;
+
+use tracemill_bench::{Shape, Workload, generate};
+
+use crate::support::{Outcome, Run, Sandbox, THREAD, convert, frames, list};
+
+const USUAL: [u64; 3] = [1_000_000, 1_000_000, 100];
+
+fn gate(base: &[u8], new: &[u8], flags: &str) -> Outcome {
+    let sandbox = Sandbox::new(base);
+    sandbox.write("new.fxt", new);
+    sandbox.tracemill(&format!("diff in.fxt new.fxt --fail-above 5 {flags}")).run()
+}
+
+fn run(workload: Workload<'_>, seed: u64, size: u64) -> Vec<u8> {
+    let mut trace = Vec::new();
+    generate(workload, seed, size, &mut trace).unwrap();
+    trace
+}
+
+#[test]
+fn only_a_slowdown_above_the_limit_and_the_floor_fails() {
+    let against_usual =
+        |lengths, flags| gate(frames(1, USUAL).as_bytes(), frames(2, lengths).as_bytes(), flags);
+    against_usual([1_000_000, 1_100_000, 100], "--quiet").exits(4).says("regressions above 5%");
+    against_usual([1_000_000, 1_050_000, 100], "").exits(0);
+    against_usual([1_000_000, 500_000, 100], "").exits(0);
+    against_usual([1_000_000, 1_000_000, 2000], "").exits(0);
+    against_usual([1_000_000, 1_000_000, 2000], "--noise-floor 0.01").exits(4);
+    against_usual(USUAL, "--noise-floor=-1").exits(2);
+}
+
+#[test]
+fn ten_pairs_of_runs_of_one_workload_pass() {
+    for pair in 0..10 {
+        let [base, new] = [0, 1].map(|side| run(Shape::System.into(), 2 * pair + side, 2 << 20));
+        let diff = gate(&base, &new, "--json").exits(0).json();
+        assert!(
+            diff["change_count"].as_u64() > Some(100),
+            "the runs must share their names, and differ"
+        );
+    }
+}
+
+#[test]
+fn a_planted_regression_of_a_tenth_is_found_among_chance() {
+    let workload = Shape::System.with_threads(1);
+    let truth = generate(workload, 1, 200_000, std::io::sink()).unwrap();
+    let services = truth.slices.iter().filter(|(name, _)| name.contains("::"));
+    let (name, _) = services.max_by_key(|(_, totals)| totals.count).unwrap();
+    let [base, new] =
+        [(workload, 1), (workload.slowed(name, 10), 2)].map(|(of, seed)| run(of, seed, 40 << 20));
+    let diff = gate(&base, &new, "--json --limit 0").exits(4).json();
+    let mut found = list(&diff["changes"]).iter().filter(|row| row["regression"] == true);
+    assert!(found.any(|row| row["name"] == **name), "{diff}");
+}
+
+#[test]
+fn incomplete_and_clipped_slices_do_not_fail_a_build_nor_excuse_one() {
+    let with_loose_ends = |lengths, last: u64| {
+        let mut trace = frames(1, lengths);
+        trace.instant(0, THREAD, "c", "start").end(last / 2, THREAD, "gfx", "draw");
+        trace.begin(last / 2, THREAD, "gfx", "draw").instant(last, THREAD, "c", "stop").to_vec()
+    };
+    let (base, new) = (with_loose_ends(USUAL, 1_000_000), with_loose_ends(USUAL, 190_000_000));
+    assert_eq!(gate(&base, &new, "--json").exits(0).json()["new"][0]["incomplete"], 2);
+    gate(&base, &convert(&new, "chrome").stdout, "").exits(0);
+    gate(&new, &with_loose_ends([1_000_000, 1_100_000, 100], 1_000_000), "").exits(4);
+
+    // The window cuts the only `draw` short, by less on the slower side.
+    let [base, new] = [[1_000_000, 1_000_000, 0], [1_000_000, 2_000_000, 0]]
+        .map(|lengths| frames(1, lengths).to_vec());
+    gate(&base, &new, "--end 1999us").exits(0);
+}
+
+#[test]
+fn a_gate_never_passes_on_lost_events() {
+    let whole = frames(1, USUAL).to_vec();
+    let (cut, overflowed) =
+        (&whole[..whole.len() - 4], frames(1, USUAL).provider_event(1, 0).to_vec());
+    let [as_chrome, as_fxt] =
+        ["chrome", "fxt --start 1ns"].map(|format| convert(&overflowed, format).exits(0).stdout);
+    for (lacking, cause) in [
+        (cut, "cut_off"),
+        (&whole[..20], "cut_off"),
+        (&overflowed, "buffer_overflow"),
+        (&as_chrome, "buffer_overflow"),
+        (&as_fxt, "buffer_overflow"),
+    ] {
+        gate(&whole, lacking, "--allow-damage --quiet")
+            .exits(3)
+            .says("cannot pass")
+            .says("new.fxt")
+            .says(cause);
+        assert_eq!(gate(lacking, &whole, "--json").exits(3).json()["outcome"], "events_lost");
+    }
+    let sandbox = Sandbox::new(&overflowed);
+    sandbox.tracemill("diff in.fxt in.fxt").run().exits(0).says("buffer_overflow");
+}
+
+/// Each run is given by its path and how many microseconds its `draw` takes.
+fn folders(runs: impl IntoIterator<Item = (String, u64)>) -> Sandbox {
+    let sandbox = Sandbox::new(b"");
+    for (boot, (path, draw)) in (1..).zip(runs) {
+        fs::create_dir_all(sandbox.path(&path).parent().unwrap()).unwrap();
+        sandbox.write(&path, frames(boot, [1_000_000, 1000 * draw, 100]).as_bytes());
+    }
+    sandbox
+}
+
+fn repeats(base: &[u64], new: &[u64]) -> Sandbox {
+    let side = |name: &str, draws: &[u64]| {
+        Vec::from_iter(
+            draws.iter().enumerate().map(|(run, &draw)| (format!("{name}/{run}.fxt"), draw)),
+        )
+    };
+    folders([side("base", base), side("new", new)].concat())
+}
+
+const ON_FOLDERS: &str = "diff base new --fail-above 5";
+
+#[test]
+fn with_repeats_a_change_counts_once_the_99_percent_intervals_part() {
+    // Student's t for four degrees of freedom is 4.604, so each mean is within 32.56 µs.
+    let around = |middle: u64| [-20, -10, 0, 10, 20].map(|step| middle.saturating_add_signed(step));
+    repeats(&around(1000), &around(1065)).tracemill(ON_FOLDERS).run().exits(0);
+    repeats(&around(1000), &around(1066)).tracemill(ON_FOLDERS).run().exits(4);
+    // One more value is within 79.74 µs.
+    repeats(&around(1000), &[1079]).tracemill(ON_FOLDERS).run().exits(0);
+    repeats(&around(1000), &[1080]).tracemill(ON_FOLDERS).run().exits(4);
+}
+
+#[test]
+fn the_runs_of_one_boot_count_as_one() {
+    let layout = |folder: &str| {
+        let boots = [("base", 0, 990), ("base", 1, 1010), ("new", 0, 1090), ("new", 1, 1110)];
+        folders(boots.iter().flat_map(|&(side, boot, draw)| {
+            (0..5).map(move |run| (format!("{side}/{folder}/{boot}/{run}.fxt"), draw))
+        }))
+    };
+    layout("by_boot").tracemill(ON_FOLDERS).run().exits(0);
+    layout("nightly").tracemill(ON_FOLDERS).run().exits(4);
+}
+
+#[test]
+fn a_folder_may_have_other_files_but_no_unreadable_trace() {
+    let sandbox = repeats(&[1000], &[1000]);
+    sandbox.write("new/README.md", "These are last night's runs.");
+    sandbox.tracemill(ON_FOLDERS).run().exits(0).says("README.md is no trace");
+    sandbox.write("new/1.fxt", "");
+    sandbox.tracemill(ON_FOLDERS).run().exits(1).says("new/1.fxt");
+    fs::create_dir(sandbox.path("none")).unwrap();
+    sandbox.tracemill("diff base none").run().exits(1).says("no trace in this folder");
+}
