@@ -27,10 +27,12 @@ pub(super) enum Change {
 #[inline(always)]
 pub(crate) fn push_switch(rows: &mut RunWriter<'_, '_>, at: Offset, switch: Switch) -> Result<()> {
     let Switch { time, cpu, outgoing, state, incoming } = switch;
+    // A thread that has run is not new: older kernels wrote that state for a preempted one.
+    let is_preempted = matches!(state, ThreadState::RUNNABLE | ThreadState::NEW);
     let about = IS_SWITCH
         | (u64::from(outgoing.idle) * FROM_IDLE)
         | (u64::from(incoming.idle) * TO_IDLE)
-        | (u64::from(state == ThreadState::RUNNABLE) * IS_PREEMPTED)
+        | (u64::from(is_preempted) * IS_PREEMPTED)
         | u64::from(cpu.0) << FLAG_BITS;
     let (key, values) = ([time_word(time), at.0, about], [incoming.tid.0, outgoing.tid.0]);
     rows.push(Lane::default(), Row { key, values, payload: &[] })

@@ -18,6 +18,8 @@ const DOUBT: f64 = 0.01;
 /// Sides whose lengths differ by a larger factor are worth a remark.
 const UNLIKE_LENGTHS: f64 = 1.25;
 
+const NOTABLE_WIDENING: f64 = 3.0;
+
 /// A figure on one side.
 #[derive(Default)]
 struct Estimate {
@@ -25,25 +27,33 @@ struct Estimate {
     means: Vec<f64>,
     /// The variance that chance within the runs gives the mean of those.
     variance: Option<f64>,
+    /// The same from [`Observation::least_error`].
+    least_variance: f64,
     reach: Option<f64>,
 }
 
 impl Estimate {
     /// A sum is zero in a run that lacks it. Any other figure has no value there.
     fn new(boots: &[Vec<Option<Observation>>], is_sum: bool) -> Self {
-        let (mut means, mut variance) = (Vec::new(), Some(0.0));
+        let (mut means, mut variance, mut least) = (Vec::new(), Some(0.0), 0.0);
         for boot in boots {
             let seen = || boot.iter().flatten();
             let runs = if is_sum { boot.len() } else { seen().count() } as f64;
             if runs > 0.0 {
+                least += seen().map(|run| (run.least_error / runs).powi(2)).sum::<f64>();
                 means.push(seen().map(|run| run.value).sum::<f64>() / runs);
                 variance =
                     seen().fold(variance, |sum, run| Some(sum? + (run.error? / runs).powi(2)));
             }
         }
         let reaches = Vec::from_iter(boots.iter().flatten().flatten().map(|run| run.reach));
-        let variance = variance.map(|sum| sum / (means.len() as f64).powi(2));
-        Self { means, variance, reach: (!reaches.is_empty()).then(|| mean(&reaches)) }
+        let scale = (means.len() as f64).powi(2);
+        Self {
+            means,
+            variance: variance.map(|sum| sum / scale),
+            least_variance: least / scale,
+            reach: (!reaches.is_empty()).then(|| mean(&reaches)),
+        }
     }
 
     /// Half of Student's interval for the mean, or for one more value.
@@ -101,15 +111,25 @@ impl<'a> Row<'a> {
         100.0 * amount * self.sides[0].reach.or(self.sides[1].reach).unwrap_or(0.0)
     }
 
-    fn change(&self, deviations: f64, is_same_work: bool, rules: Rules) -> Change {
+    fn has_repeats(&self) -> bool {
+        self.sides.iter().all(|side| side.means.len() > 1)
+    }
+
+    /// The standard error that chance within the runs gives the difference.
+    fn error(&self, is_same_work: bool) -> Option<f64> {
+        let (Observation { measure, events, .. }, [before, after]) = (self.like, &self.sides);
+        if is_same_work && events.is_some() && (measure.is_sum() || self.has_repeats()) {
+            return Some(0.0);
+        }
+        let least = if is_same_work { 0.0 } else { before.least_variance + after.least_variance };
+        Some((before.variance? + after.variance?).max(least).sqrt())
+    }
+
+    /// `within_runs` is the largest difference that chance within the runs may account for.
+    fn change(&self, within_runs: Option<f64>, rules: Rules) -> Change {
         let ([base, new], [before, after]) = (self.values(), &self.sides);
-        let Observation { measure, unit, events, .. } = self.like;
-        let has_repeats = before.means.len().min(after.means.len()) > 1;
-        let within_runs = match before.variance.zip(after.variance) {
-            _ if is_same_work && events.is_some() && (measure.is_sum() || has_repeats) => Some(0.0),
-            variances => variances.map(|(before, after)| deviations * (before + after).sqrt()),
-        };
-        let between_runs = before.margin(!has_repeats) + after.margin(!has_repeats);
+        let Observation { measure, unit, .. } = self.like;
+        let between_runs = before.margin(!self.has_repeats()) + after.margin(!self.has_repeats());
         let noise = within_runs.map(|noise| noise.max(between_runs));
         let verdict = match (measure, new > base) {
             _ if noise.is_none_or(|noise| (new - base).abs() <= noise) => Verdict::Noise,
@@ -154,6 +174,25 @@ fn is_same_work<'r>(rows: impl Iterator<Item = &'r Row<'r>>) -> bool {
     all > 0 && 2 * equal >= all
 }
 
+/// How much wider the noise is than standard errors say, by differences in units of those.
+///
+/// They assume independent events, but a program stays in one place for a while. That spreads the
+/// differences out on both sides, which a regression does not.
+fn widening(mut scores: Vec<f64>) -> f64 {
+    // With fewer, the callers of one faster and one slower function could fill both tails.
+    const FEWEST_SCORES: usize = 400;
+    const SHORTEST_TAIL: usize = 20;
+    if scores.len() < FEWEST_SCORES {
+        return 1.0;
+    }
+    scores.sort_unstable_by(f64::total_cmp);
+    let tail = (scores.len() / 50).max(SHORTEST_TAIL);
+    let expected = Normal::standard().inverse_cdf(1.0 - tail as f64 / scores.len() as f64);
+    let excess = (scores[scores.len() - tail].min(-scores[tail - 1]) / expected).max(1.0);
+    // Beyond that point such tails are longer still than a normal one. This fits generated workloads.
+    excess.powi(3).min(3.0 * excess)
+}
+
 /// Compares two sides. Each is a list of boots, and a boot a list of runs. None may be empty.
 pub fn compare(base: &[Vec<Summary>], new: &[Vec<Summary>], rules: Rules) -> Result<Diff> {
     let runs = Vec::from_iter(base.iter().chain(new).flatten());
@@ -186,12 +225,24 @@ pub fn compare(base: &[Vec<Summary>], new: &[Vec<Summary>], rules: Rules) -> Res
     let of = |measure| rows.iter().filter(move |row| row.like.measure == measure);
     let same_slices = is_same_work(of(Measure::Count));
     let same_runs = is_same_work(of(Measure::Cpu));
+    let error = |row: &Row<'_>| {
+        row.error(if row.like.measure == Measure::Cpu { same_runs } else { same_slices })
+    };
+    let scores = rows.iter().filter(|row| {
+        matches!(row.like.measure, Measure::SelfWeight | Measure::Total | Measure::Average)
+    });
+    let scores = scores.filter_map(|row| {
+        Some((row.values()[1] - row.values()[0]) / error(row).filter(|&error| error > 0.0)?)
+    });
+    let widening = widening(scores.collect());
+    if widening > NOTABLE_WIDENING {
+        advice.push(format!("the runs differ in both directions by more than their events account for, so the noise is taken {widening:.1} times as wide; folders of repeated runs tell more"));
+    }
     let mut ranked = Vec::from_iter(rows.iter().filter_map(|row| {
         let [base, new] = row.values();
         let share = row.share((new - base).abs());
-        let is_same_work = if row.like.measure == Measure::Cpu { same_runs } else { same_slices };
-        (new != base && share >= rules.noise_floor)
-            .then(|| (share, row.change(deviations, is_same_work, rules)))
+        let within_runs = error(row).map(|error| deviations * widening * error);
+        (new != base && share >= rules.noise_floor).then(|| (share, row.change(within_runs, rules)))
     }));
     let class = |change: &Change| (!change.regression, change.verdict == Verdict::Noise);
     ranked.sort_by(|a, b| class(&a.1).cmp(&class(&b.1)).then(b.0.total_cmp(&a.0)));

@@ -29,6 +29,9 @@ pub(super) struct Observation {
     pub(super) value: f64,
     /// Its standard error if the run's events came by chance, unless they are too few to tell.
     pub(super) error: Option<f64>,
+    /// The least that this is in runs that follow no script. Such events come in bursts, and one burst
+    /// moves a percentile as far as it moves the sum.
+    pub(super) least_error: f64,
     /// How many slices or runs it is made of. Samples always come by chance, and have none.
     pub(super) events: Option<u64>,
     /// The share of the whole that a change of 1 in it stands for.
@@ -97,7 +100,11 @@ impl Summary {
     fn add_stacks(&mut self, top: &Top, figures: &Figures) {
         let (unit, is_sampled) = (Some(top.unit), top.source == StackSource::Samples);
         self.stacks = Some((top.unit, top.source));
-        self.event = figures.metadata.get("event").filter(|_| top.unit == Unit::Events).cloned();
+        self.event = figures
+            .metadata
+            .get("event")
+            .filter(|_| matches!(top.unit, Unit::Events | Unit::Samples) && is_sampled)
+            .cloned();
         // What one sample weighs. A sum of bytes or of time need not say how many it is made of.
         let grain = match (top.unit, figures.sampling) {
             (Unit::Samples, _) => 1.0,
@@ -116,6 +123,7 @@ impl Summary {
                 unit,
                 value,
                 error,
+                least_error: 0.0,
                 events: (!is_sampled).then_some(events),
                 reach,
             }
@@ -124,13 +132,13 @@ impl Summary {
         for function in &top.functions {
             let (name, file) = split(&function.location.name);
             let of_name = figures.slices.get(&name).filter(|of| !is_sampled && of.total > 0);
-            // Self times are taken to be spread as the durations are.
-            let spread = of_name.map_or(0.0, |of| of.squares as f64 / (of.total as f64).powi(2));
+            // At worst, self time comes in whole durations.
+            let typical_length = of_name.map_or(0.0, |of| of.squares as f64 / of.total as f64);
             let key = (if is_sampled { Subject::Function } else { Subject::Slice }, name, file);
             for (measure, weight) in
                 [(Measure::SelfWeight, function.self_weight), (Measure::Total, function.total)]
             {
-                let squares = spread * (weight as f64).powi(2);
+                let squares = typical_length * weight as f64;
                 self.add(key.clone(), observe(measure, weight, squares, function.self_samples));
             }
         }
@@ -154,6 +162,7 @@ impl Summary {
                 unit: Some(Unit::Nanos),
                 value,
                 error,
+                least_error: 0.0,
                 events,
                 reach,
             };
@@ -171,12 +180,12 @@ impl Summary {
             for (measure, share) in
                 [(Measure::P50, 0.5), (Measure::P95, 0.95), (Measure::P99, 0.99)]
             {
-                row.push(time(
-                    measure,
-                    lengths.quantile(share),
-                    quantile_error(lengths, share),
-                    reach * count,
-                ));
+                let value = lengths.quantile(share);
+                let least_error = value * squares.sqrt() / durations.total.max(1) as f64;
+                row.push(Observation {
+                    least_error,
+                    ..time(measure, value, quantile_error(lengths, share), reach * count)
+                });
             }
         }
     }
@@ -196,6 +205,7 @@ impl Summary {
                     unit: Some(Unit::Nanos),
                     value,
                     error,
+                    least_error: 0.0,
                     events: Some(runs),
                     reach,
                 },

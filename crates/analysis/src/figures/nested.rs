@@ -19,17 +19,17 @@ use crate::counters::Values;
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Work {
     pub(crate) weight: u64,
-    /// The sum of the squares of the pieces that make it up.
+    /// The sum of the squares of the unbroken stretches that make it up.
     pub(crate) squares: f64,
 }
 
 impl Work {
     fn of(pieces: &[Weighted]) -> Self {
-        let one = |piece: &Weighted| Self {
-            weight: piece.weight,
-            squares: (piece.weight as f64).powi(2),
+        let one = |stretch: &[Weighted]| {
+            let weight = stretch.iter().fold(0, |sum, piece| piece.weight.saturating_add(sum));
+            Self { weight, squares: (weight as f64).powi(2) }
         };
-        pieces.iter().map(one).fold(Self::default(), Self::plus)
+        pieces.split(|piece| piece.weight == 0).map(one).fold(Self::default(), Self::plus)
     }
 
     pub(crate) fn plus(self, other: Self) -> Self {

@@ -108,7 +108,7 @@ fn different_units_are_refused() {
         .says("no samples or whole slices");
     diff(trace().as_bytes(), trace().as_bytes(), "--fail-above 5").0.exits(1).says("to compare");
     let [cycles, precise, instructions] = ["cycles", "cycles:pp", "instructions"]
-        .map(|event| format!("app 1 1.0: 500 {event}:\n\t 10 f (/a)\n\n"));
+        .map(|event| format!("app 1 1.000000: 500 {event}:\n\t 10 f (/a)\n\n"));
     diff(cycles.as_bytes(), instructions.as_bytes(), "").0.exits(1).says("\"instructions\"");
     diff(cycles.as_bytes(), precise.as_bytes(), "").0.exits(0);
 }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use tracemill_bench::{Shape, Workload, generate};
+use tracemill_bench::{Format, Shape, Workload, generate};
 
 use crate::support::{Outcome, Run, Sandbox, THREAD, convert, frames, list};
 
@@ -42,6 +42,14 @@ fn ten_pairs_of_runs_of_one_workload_pass() {
             "the runs must share their names, and differ"
         );
     }
+}
+
+#[test]
+fn a_profile_that_comes_in_bursts_passes_and_still_shows_a_regression() {
+    let [base, new] =
+        [1, 2].map(|seed| String::from_utf8(run(Format::Folded.into(), seed, 5 << 20)).unwrap());
+    gate(base.as_bytes(), new.as_bytes(), "").exits(0).says("differ in both directions");
+    gate((base + "steady 100000\n").as_bytes(), (new + "steady 120000\n").as_bytes(), "").exits(4);
 }
 
 #[test]

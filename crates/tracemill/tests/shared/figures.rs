@@ -11,29 +11,45 @@ fn number(value: &Value) -> i64 {
     value.as_i64().unwrap()
 }
 
+/// Perfetto turns ticks into nanoseconds through a double, so each of its times may be 1 ns off.
+#[track_caller]
+fn assert_near(ours: &Value, theirs: &Value, intervals: &Value) {
+    assert!((number(ours) - number(theirs)).abs() <= number(intervals), "{ours} against {theirs}");
+}
+
 #[test]
 fn the_real_fuchsia_trace_has_perfettos_running_times_and_durations() {
     let trace = corpus::read("fuchsia-example-benchmark.fxt");
-    let ([threads, cores, slices], _) = perfetto::load(
+    // A run that the trace ends in has the length -1 there, and no length here. Idle has no rows.
+    let ([threads, cores, waits, slices], _) = perfetto::load(
         &trace,
         [
-            "select tid, sum(dur), count(*) from sched join thread using (utid) where dur >= 0 and utid != 0 group by 1",
-            "select cpu, sum(dur), count(*) from sched where dur >= 0 group by 1",
+            "select tid, sum(max(dur, 0)), count(*) from sched join thread using (utid) group by 1 order by 2 desc",
+            "select sum(max(dur, 0)), count(*) from sched group by cpu order by cpu",
+            "select sum(dur), count(*) from thread_state where state = 'R' and dur >= 0",
             &format!(
-                "select slice.name, count(*), max(dur) from {THREAD_SLICES} where dur > 0 group by 1"
+                "select slice.name, count(*), sum(dur), max(dur) from {THREAD_SLICES} group by 1"
             ),
         ],
     );
     let cpu = view(&trace, "--cpu");
-    panic!(
-        "{}\n{}\n{}\n{}\n{}\n{}",
-        json!(threads),
-        table(&cpu["threads"], &["tid", "running", "switches"]),
-        json!(cores),
-        cpu["cores"],
-        json!(slices),
-        table(&view(&trace, "--slowest")["slices"], &["name", "count", "max"])
-    );
+    let ours = table(&cpu["threads"], &["tid", "running", "switches"]);
+    assert_eq!((list(&ours).len(), list(&cpu["cores"]).len()), (threads.len(), cores.len()));
+    for (ours, theirs) in list(&ours).iter().zip(&threads) {
+        assert_eq!([&ours[0], &ours[2]], [&theirs[0], &theirs[2]]);
+        assert_near(&ours[1], &theirs[1], &theirs[2]);
+    }
+    for (ours, theirs) in list(&cpu["cores"]).iter().zip(&cores) {
+        assert_near(&ours["running"], &theirs[0], &theirs[1]);
+    }
+    let runnable: i64 =
+        list(&cpu["threads"]).iter().map(|thread| number(&thread["runnable"])).sum();
+    assert_near(&runnable.into(), &waits[0][0], &waits[0][1]);
+
+    let ours = &table(&view(&trace, "--slowest")["slices"], &["name", "count", "total", "max"])[0];
+    assert_eq!([&ours[0], &ours[1]], [&slices[0][0], &slices[0][1]]);
+    assert_near(&ours[2], &slices[0][2], &ours[1]);
+    assert_near(&ours[3], &slices[0][3], &json!(1));
 }
 
 #[test]
