@@ -9,21 +9,23 @@ use parking_lot::Mutex;
 use tracemill_model::{Loss, Losses, Offset};
 use tracemill_symbols::Binaries;
 
-use crate::Result;
 use crate::stacks::StackSource;
+use crate::{Cancellation, Result, container};
 
 /// The limits of a run. They never change its output.
 #[derive(Clone, Debug)]
 pub struct Resources {
     /// The most worker threads to use.
     pub threads: NonZero<usize>,
-    /// The memory budget in bytes.
+    /// The memory budget in bytes. By default 512 MiB, or half of a container's limit if that is less.
     pub memory: usize,
     /// Where to put what does not fit in memory.
     pub temp_dir: PathBuf,
 }
 
 impl Resources {
+    /// The smallest budget that can be kept.
+    pub const LEAST_MEMORY: usize = 64 << 20;
     /// What the program and its input window need, whatever else happens.
     const BASE_MEMORY: usize = 24 << 20;
     /// What one worker needs, with its queued results and its share of output compression.
@@ -45,7 +47,10 @@ impl Default for Resources {
     fn default() -> Self {
         Self {
             threads: std::thread::available_parallelism().unwrap_or(NonZero::<usize>::MIN),
-            memory: 512 << 20,
+            // The rest of a limit is for tables, the page cache and other programs.
+            memory: container::memory_limit()
+                .map_or(usize::MAX, |limit| limit / 2)
+                .clamp(Self::LEAST_MEMORY, 512 << 20),
             temp_dir: std::env::temp_dir(),
         }
     }
@@ -95,6 +100,8 @@ pub struct Context {
     pub native_symbols: bool,
     /// Which of a recording's events to read, if not the first.
     pub event: Option<String>,
+    /// Stops it.
+    pub cancellation: Cancellation,
     binaries: OnceLock<Binaries>,
     /// Whether a trace that is written in parts has samples in any of them.
     pub(crate) has_sampled_parts: AtomicBool,
@@ -117,6 +124,7 @@ impl Context {
             symbols: Vec::new(),
             native_symbols: true,
             event: None,
+            cancellation: Cancellation::default(),
             binaries: OnceLock::new(),
             has_sampled_parts: AtomicBool::new(false),
             is_unordered: AtomicBool::new(false),

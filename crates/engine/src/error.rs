@@ -69,6 +69,9 @@ pub enum Error {
         /// What does not fit, and what to do.
         reason: String,
     },
+    /// The run was stopped through its [`Cancellation`](crate::Cancellation).
+    #[error("cancelled")]
+    Cancelled,
     /// A name pattern does not compile.
     #[error("bad pattern {pattern:?}: {reason}")]
     Pattern {

@@ -1,6 +1,8 @@
 //! The machinery that all formats share: input, the pipeline, sorting, spilling and output.
 
 mod buffer;
+mod cancellation;
+mod container;
 mod context;
 pub mod cut;
 mod epilogue;
@@ -23,6 +25,7 @@ pub mod stacks;
 mod thread_cache;
 
 pub use buffer::{Buffer, Room};
+pub use cancellation::Cancellation;
 pub use context::{Context, Progress, Remarks, Resources, Stage};
 pub use epilogue::{Epilogue, Sampling};
 pub use error::{Error, Result};

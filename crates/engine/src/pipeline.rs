@@ -242,6 +242,7 @@ pub fn run<Job: Send, P: Piece, W: Worker<Job, P>>(
         let mut out =
             Outbox { piece: P::default(), losses: Losses::default(), job: 0, channel: &channel };
         while !channel.queue.lock().stopped {
+            context.cancellation.check()?;
             let mut turn = jobs.lock();
             let next = turn.next()?;
             // A decoder that is passed over for long holds on to the definitions it has missed.

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use memmap2::MmapMut;
 use parking_lot::Mutex;
 
-use crate::{Context, Error, Result, huge_pages};
+use crate::{Cancellation, Context, Error, Result, huge_pages};
 
 /// Frames gather until they are this large, so that the index of a tape stays tiny.
 const PART: usize = 512 << 10;
@@ -35,6 +35,8 @@ pub struct Spill {
     in_memory: AtomicUsize,
     packing: Packing,
     dir: PathBuf,
+    /// Whatever takes long outside a pipeline reads tapes.
+    cancellation: Cancellation,
     /// The file, once needed, and its length.
     file: Mutex<Option<(Arc<File>, u64)>>,
 }
@@ -43,7 +45,14 @@ impl Spill {
     /// Keeps up to `allowance` bytes in memory.
     pub fn new(context: &Context, allowance: usize, packing: Packing) -> Self {
         let dir = context.resources.temp_dir.clone();
-        Self { allowance, in_memory: AtomicUsize::new(0), packing, dir, file: Mutex::new(None) }
+        Self {
+            allowance,
+            in_memory: AtomicUsize::new(0),
+            packing,
+            dir,
+            cancellation: context.cancellation.clone(),
+            file: Mutex::new(None),
+        }
     }
 
     /// Starts an empty tape.
@@ -313,6 +322,7 @@ pub struct Frames<'a> {
 impl<'a> Frames<'a> {
     /// The next frame.
     pub fn read(&mut self) -> Result<Option<Cow<'a, [u8]>>> {
+        self.spill.cancellation.check()?;
         while let Some(part) = self.parts.first() {
             if let Some(frame) = part
                 .read(&mut self.at, &mut self.window)

@@ -27,6 +27,10 @@ impl Side {
         Self { boots: vec![vec![run]], skipped: Vec::new() }
     }
 
+    pub(crate) fn inputs(&self) -> impl Iterator<Item = &str> {
+        self.boots.iter().flatten().map(|summary| &*summary.run.input)
+    }
+
     pub(crate) fn compared_with(&self, base: &Self, rules: Rules) -> Result<Diff> {
         let mut diff = compare(&base.boots, &self.boots, rules)?;
         for side in [base, self] {

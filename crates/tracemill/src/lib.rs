@@ -1,48 +1,113 @@
-//! Converts traces of any size, in bounded memory.
+//! Converts and questions traces of any size, in bounded memory.
+//!
+//! All starts from a [`Source`]: a trace of any [format](InputFormat), with what to select of it and
+//! what the work may use. Nothing here prints or exits. What was lost on the way comes back as
+//! [`Losses`], and only what leaves no result is an [`Error`].
+//!
+//! # Convert
 //!
 //! ```
 //! use tracemill::{OutputFormat, Source, Target};
 //!
 //! let dir = tempfile::tempdir()?;
-//! let target = Target::new(dir.path().join("demo.json"), OutputFormat::Chrome);
-//! let report = Source::new("../../testdata/demo.fxt").convert(&target)?;
+//! let mut source = Source::new("../../testdata/demo.fxt");
+//! source.selection.keep_process("scenic.*")?;
+//! let report = source.convert(&Target::new(dir.path().join("demo.json"), OutputFormat::Chrome))?;
 //! assert!(!report.losses.has_damage());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # Go through the records
+//!
+//! ```
+//! use std::ops::ControlFlow;
+//!
+//! use tracemill::Source;
+//! use tracemill::records::Record;
+//!
+//! let (source, mut switches) = (Source::new("../../testdata/demo.fxt"), 0);
+//! source.for_each_record(|record| {
+//!     switches += u64::from(matches!(record, Record::Switch(_)));
+//!     ControlFlow::Continue(())
+//! })?;
+//! assert_eq!(switches, source.info()?.counts.switches);
+//! # Ok::<(), tracemill::Error>(())
+//! ```
+//!
+//! # Walk the call tree
+//!
+//! ```
+//! let tree = tracemill::Source::new("../../testdata/recorded/go-cpu.pb.gz").call_tree()?;
+//! let hottest = std::iter::successors(tree.roots().first().copied(), |node| node.children().first().copied());
+//! let names = Vec::from_iter(hottest.map(|node| node.location().name));
+//! assert_eq!(names[0], "runtime.main");
+//! # Ok::<(), tracemill::Error>(())
+//! ```
+//!
+//! # Follow progress, and cancel
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use tracemill::{Error, OutputFormat, Source, Target};
+//!
+//! let dir = tempfile::tempdir()?;
+//! let target = Target::new(dir.path().join("demo.pftrace"), OutputFormat::Perfetto);
+//! let mut source = Source::new("../../testdata/demo.fxt");
+//! let cancellation = source.cancellation.clone();
+//! source.observer = Some(Arc::new(move |progress| {
+//!     if progress.done > 1000 {
+//!         cancellation.cancel();
+//!     }
+//! }));
+//! assert!(matches!(source.convert(&target), Err(Error::Cancelled)));
+//! assert!(!target.path.exists());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Each command has its method of [`Source`], and `batch` has [`Batch`].
 
+mod batch;
 mod compare;
 mod figures;
 mod fit;
 mod reading;
+mod report;
 mod split;
 #[doc(hidden)]
 pub mod text;
 mod walk;
 
-use std::ops::Range;
+use std::num::NonZero;
+use std::ops::{ControlFlow, Range};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+pub use batch::{Batch, InputReport, InputStatus, OutputReport, OutputStatus, Product, Shard};
 pub use compare::DiffFormat;
+pub use report::Page;
 pub use split::{Cuts, Part, SplitReport, SplitTarget};
 pub use tracemill_analysis::diff::{
     Change, Diff, FlameNode, Measure, Outcome, Rules, Run, Subject, Verdict,
 };
 pub use tracemill_analysis::metrics::{Metric, MetricList, Metrics};
+pub use tracemill_analysis::records;
 pub use tracemill_analysis::{
-    Caller, CategoryInfo, CoreShare, CoreUse, Counter, Counters, Counts, CpuUse, Grouping,
-    HotFunction, HotLine, Info, Instance, Location, Percentiles, ProcessInfo, ProcessUse,
-    ProviderInfo, SliceTimes, Slowest, ThreadInfo, ThreadUse, Top, TreeNode, View,
+    CallTree, Caller, CategoryInfo, CoreShare, CoreUse, Counter, Counters, Counts, CpuUse,
+    Grouping, HotFunction, HotLine, Info, Instance, Location, Node, Percentiles, ProcessInfo,
+    ProcessUse, ProviderInfo, SliceTimes, Slowest, ThreadInfo, ThreadUse, Top, TreeNode, View,
 };
 pub use tracemill_engine::output::Compression;
 use tracemill_engine::output::{Closed, Output};
 pub use tracemill_engine::stacks::StackSource;
-pub use tracemill_engine::{Error, Moment, Progress, Resources, Result, Selection, Stage};
+pub use tracemill_engine::{
+    Cancellation, Error, Moment, Progress, Resources, Result, Selection, Stage,
+};
 pub use tracemill_model::{
     Cpu, Loss, LossCount, Losses, Nanos, Offset, Pid, ProviderId, Severity, Tid, Unit,
 };
 pub use tracemill_read::InputFormat;
-use tracemill_read::OpenTrace;
+use tracemill_read::{OpenTrace, Relayed};
 pub use tracemill_write::OutputFormat;
 
 /// A trace, and how to read it.
@@ -74,6 +139,8 @@ pub struct Source {
     pub resources: Resources,
     /// Told of progress, often and from any thread.
     pub observer: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+    /// Stops the work, from any thread.
+    pub cancellation: Cancellation,
     methods: reading::MethodCache,
 }
 
@@ -151,6 +218,7 @@ impl Source {
             event: None,
             resources,
             observer: None,
+            cancellation: Cancellation::default(),
             methods: Default::default(),
         }
     }
@@ -226,6 +294,33 @@ impl Source {
                 reading.with_trace(|trace| tracemill_analysis::summarise(context, trace))?;
             (info.format, info.losses) = (reading.format().name(), context.losses());
             Ok(info)
+        })
+    }
+
+    /// Lends each selected record to `take`, until that breaks, and returns the losses so far.
+    ///
+    /// They come in file order, which need not be time order, or by time if there is a selection.
+    /// Samples come last, by thread and time, because their frames may be named only at the end.
+    pub fn for_each_record(
+        &self,
+        mut take: impl FnMut(records::Record<'_>) -> ControlFlow<()> + Send,
+    ) -> Result<Losses> {
+        let mut in_order = self.clone();
+        in_order.resources.threads = NonZero::<usize>::MIN;
+        in_order.read(|context, reading| {
+            reading.follow_flows(true);
+            reading.with_trace(|trace| records::for_each(context, Relayed(trace), &mut take))?;
+            Ok(context.losses())
+        })
+    }
+
+    /// Builds the call tree of all threads.
+    pub fn call_tree(&self) -> Result<CallTree> {
+        self.read(|context, reading| {
+            let mut tree =
+                reading.with_trace(|trace| CallTree::read(context, trace, self.grouping))?;
+            tree.losses = context.losses();
+            Ok(tree)
         })
     }
 

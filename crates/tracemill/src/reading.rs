@@ -116,18 +116,29 @@ impl MethodCache {
 }
 
 impl Source {
-    /// Opens the inputs for `work`.
-    pub(crate) fn read<T>(
-        &self,
-        work: impl FnOnce(&Context, &mut Reading<'_>) -> Result<T>,
-    ) -> Result<T> {
+    fn context(&self) -> Result<Context> {
         let mut context = Context::new(self.resources.clone(), self.observer.clone());
         context.stack_source = self.stacks;
+        context.cancellation = self.cancellation.clone();
         context.native_symbols = self.native_symbols;
         context.event.clone_from(&self.event);
         context.symbols.clone_from(&self.symbols);
         // A wrong path is refused before a long trace is read.
         context.binaries()?;
+        Ok(context)
+    }
+
+    /// Fails if no trace could be read with these symbols.
+    pub(crate) fn check_symbols(&self) -> Result<()> {
+        self.methods.get(&self.context()?).map(drop)
+    }
+
+    /// Opens the inputs for `work`.
+    pub(crate) fn read<T>(
+        &self,
+        work: impl FnOnce(&Context, &mut Reading<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let context = self.context()?;
         let paths = || [&self.path].into_iter().chain(&self.merged);
         if paths().filter(|&path| path == Path::new("-")).count() > 1 {
             let reason = "it can be only one of the inputs; save the others as files".into();

@@ -55,6 +55,7 @@ pub const CASES: &[Case] = &[
     case(Calls, "tracemill top IN --slowest"),
     format_case(ChromeJson, "tracemill top IN --slowest"),
     case(System, "tracemill diff IN IN"),
+    case(System, "tracemill report IN -o /dev/null"),
     case(Stacks, TOP).within(3.0),
     format_case(Cpuprofile, FIREFOX).within(2.0),
     format_case(Stackprof, FIREFOX).within(2.0),

@@ -7,6 +7,7 @@ use tracemill_model::{Cpu, Nanos, Tid};
 
 use super::CoreUse;
 use super::rows::{Change, Side};
+use crate::activity::{Grid, Step};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum State {
@@ -39,6 +40,9 @@ pub(super) struct Ledger {
     window: Range<Nanos>,
     pub(super) cores: HashMap<Cpu, Core>,
     pub(super) threads: HashMap<Tid, Account>,
+    /// With a grid, when each thread ran.
+    grid: Option<Grid>,
+    pub(super) busy: HashMap<(Tid, Step), u64>,
 }
 
 #[inline(always)]
@@ -48,8 +52,8 @@ fn overlap(window: &Range<Nanos>, start: Nanos, end: Nanos) -> u64 {
 
 impl Ledger {
     /// Only what lies in `window` counts.
-    pub(super) fn new(window: Range<Nanos>) -> Self {
-        Self { window, cores: HashMap::new(), threads: HashMap::new() }
+    pub(super) fn new(window: Range<Nanos>, grid: Option<Grid>) -> Self {
+        Self { window, cores: HashMap::new(), threads: HashMap::new(), grid, busy: HashMap::new() }
     }
 
     #[inline(always)]
@@ -103,6 +107,11 @@ impl Ledger {
         let account = self.threads.entry(outgoing.tid).or_default();
         if agrees && length > 0 {
             figures.running += length;
+            if let Some(grid) = self.grid {
+                grid.spread(since, length, |step, part| {
+                    *self.busy.entry((outgoing.tid, step)).or_default() += part
+                });
+            }
             account.squares += (length as f64).powi(2);
             match account.cores.binary_search_by_key(&cpu, |&(cpu, _)| cpu) {
                 Ok(index) => account.cores[index].1 += length,

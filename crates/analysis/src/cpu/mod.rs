@@ -7,12 +7,13 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::{ControlFlow, Range};
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use serde::Serialize;
 use tracemill_engine::sort::Sorter;
 use tracemill_engine::{Context, Owners, Result, Stage};
-use tracemill_model::{Cpu, Losses, Nanos, Pid, Thread, Tid};
+use tracemill_model::{Cpu, Losses, Nanos, Pid, Thread, Tid, Unit};
 
+use crate::activity::{Activity, Grid};
 use crate::percent;
 use ledger::{Account, Ledger};
 pub(crate) use rows::{push_switch, push_wakeup};
@@ -135,10 +136,11 @@ pub(crate) fn account(
     context: &Context,
     rows: Sorter<'_>,
     window: Range<Nanos>,
+    grid: Option<Grid>,
     owners: &Owners<'_>,
-) -> Result<CpuUse> {
+) -> Result<(CpuUse, Option<Activity>)> {
     let (runs, mut ledger, mut count) =
-        (rows.finish(context.resources.memory / 16)?, Ledger::new(window), 0u32);
+        (rows.finish(context.resources.memory / 16)?, Ledger::new(window, grid), 0u32);
     let mut merge = runs.merge()?;
     while merge.read(
         #[inline(always)]
@@ -173,7 +175,12 @@ pub(crate) fn account(
     threads.retain(|thread| thread.running > 0 || thread.runnable > 0 || thread.switches > 0);
     threads.sort_unstable_by_key(|thread| (Reverse(thread.running), thread.tid));
     let processes = by_process(&threads, total);
-    Ok(CpuUse {
+    let pids: HashMap<_, _> = threads.iter().map(|thread| (thread.tid, thread.pid)).collect();
+    let cells =
+        ledger.busy.iter().filter_map(|(&(tid, step), &time)| Some((*pids.get(&tid)?, step, time)));
+    let activity =
+        grid.and_then(|grid| Activity::new(("cpu", Unit::Nanos), grid, cells, owners.names()));
+    let cpu = CpuUse {
         total,
         running: sum(|core| core.running),
         idle: sum(|core| core.idle),
@@ -185,7 +192,8 @@ pub(crate) fn account(
         processes,
         threads,
         ..CpuUse::default()
-    })
+    };
+    Ok((cpu, activity))
 }
 
 fn thread_use(tid: Tid, account: Account, total: u64, owners: &Owners<'_>) -> ThreadUse {

@@ -40,7 +40,8 @@ pub(super) struct Observation {
 
 /// What is compared of one run.
 pub struct Summary {
-    pub(super) run: Run,
+    /// Which run it is.
+    pub run: Run,
     pub(super) rows: BTreeMap<Key, Vec<Observation>>,
     /// What its stacks measure, if it has any.
     pub(super) stacks: Option<(Unit, StackSource)>,

@@ -14,14 +14,15 @@ use tracemill_engine::stacks::{CallTree, Facts, FrameId, Gathering, Label, Namin
 use tracemill_engine::{Context, Names, Owners, Result, Sampling, Selection, Trace};
 use tracemill_model::{Nanos, Thread};
 
+use crate::activity::{Activity, Grid};
 use crate::counters::Counter;
 use crate::cpu::{self, CpuUse};
 use crate::top::Grouping;
 use collector::{Arguments, Measurer};
 use durations::Table;
 pub(crate) use durations::{Durations, Long};
-use nested::Nested;
 pub(crate) use nested::Work;
+use nested::{Nested, Sums};
 
 /// Which figures to work out.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -38,6 +39,8 @@ pub struct Wanted {
     pub counters: bool,
     /// Scheduling.
     pub cpu: bool,
+    /// A timeline for each process, from scheduling or else from the tree.
+    pub activity: bool,
 }
 
 impl Wanted {
@@ -54,7 +57,7 @@ impl Wanted {
 
     /// What it wants of scheduling.
     pub fn only_cpu(self) -> Self {
-        Self { cpu: self.cpu, ..Self::default() }
+        Self { cpu: self.cpu, activity: self.activity, ..Self::default() }
     }
 }
 
@@ -70,6 +73,7 @@ pub struct Figures {
     pub(crate) slices: BTreeMap<String, Durations>,
     pub(crate) spans: BTreeMap<String, Durations>,
     pub(crate) counters: Vec<Counter>,
+    pub(crate) activity: Option<Activity>,
     /// Who used the processors.
     pub cpu: CpuUse,
 }
@@ -77,7 +81,7 @@ pub struct Figures {
 impl Figures {
     /// Takes scheduling from another reading.
     pub fn with_cpu_of(self, other: Self) -> Self {
-        Self { cpu: other.cpu, ..self }
+        Self { cpu: other.cpu, activity: other.activity.or(self.activity), ..self }
     }
 }
 
@@ -107,7 +111,9 @@ pub fn measure(
         true => gathered.leave_out_incomplete(Arguments::are_marked)?,
         false => Vec::new(),
     };
-    let Nested { weights, paired, work, counters } = nested::read(context, &mut gathered, wanted)?;
+    let grid = (wanted.activity && !gathered.sampling.untimed).then(|| Grid::over(&gathered.span));
+    let Nested { weights, paired, sums: Sums { work, counters, busy } } =
+        nested::read(context, &mut gathered, wanted, grid)?;
 
     let [mut slices, mut spans] = [BTreeMap::<String, Durations>::new(), BTreeMap::new()];
     let symbols = &gathered.symbols;
@@ -128,8 +134,21 @@ pub fn measure(
     let threads = cpu::placed_threads(threads.into_inner());
     let owners = Owners::new(scheduled, mem::take(&mut gathered.names), &threads);
     let window = scheduled.window(gathered.span.start, Nanos(0));
-    let cpu = cpu::account(context, switches, window, &owners)?;
+    let shown = window.start.max(gathered.span.start)..window.end.min(gathered.span.end);
+    let (cpu, activity) = cpu::account(
+        context,
+        switches,
+        window,
+        wanted.activity.then(|| Grid::over(&shown)),
+        &owners,
+    )?;
     let names = owners.into_names();
+    let activity = activity.or_else(|| {
+        let CallTree { source, unit, .. } = *tree.as_ref()?;
+        let cells =
+            busy.iter().map(|(&(pid, step), both)| (Some(pid), step, both[source as usize]));
+        Activity::new((source.name(), unit), grid?, cells, &names)
+    });
     let counters = counters.into_iter().zip(&gathered.series);
     Ok(Figures {
         counters: counters.map(|(values, series)| values.finish(series, &names)).collect(),
@@ -141,6 +160,7 @@ pub fn measure(
         work,
         slices,
         spans,
+        activity,
         cpu,
     })
 }

@@ -2,17 +2,19 @@
 
 use std::collections::BTreeMap;
 
+use hashbrown::HashMap;
 use parking_lot::Mutex;
 use tracemill_engine::pipeline::Piece;
 use tracemill_engine::stacks::{
-    FrameId, Gathered, Mark, MarkKind, Point, Segment, Track, Weighted, Weights,
+    FrameId, Gathered, Mark, MarkKind, Point, Segment, StackSource, Track, Weighted, Weights,
 };
 use tracemill_engine::{Context, Result};
-use tracemill_model::Thread;
+use tracemill_model::{Pid, Thread};
 
 use super::collector::Arguments;
 use super::durations::{Place, Recorder, Table};
 use super::{Durations, Wanted};
+use crate::activity::{Grid, Step};
 use crate::counters::Values;
 
 /// A thread's share of a call tree.
@@ -44,8 +46,14 @@ pub(super) struct Nested {
     pub(super) weights: Option<Weights>,
     /// See [`rows`].
     pub(super) paired: Table,
-    /// In samples, and in slices.
+    pub(super) sums: Sums,
+}
+
+/// Each pair is in samples, and in slices.
+#[derive(Default)]
+pub(super) struct Sums {
     pub(super) work: BTreeMap<Thread, [Work; 2]>,
+    pub(super) busy: HashMap<(Pid, Step), [u64; 2]>,
     /// By series.
     pub(super) counters: Vec<Values>,
 }
@@ -55,10 +63,11 @@ pub(super) fn rows(paired: Table) -> impl Iterator<Item = (FrameId, bool, Durati
     paired.into_rows().map(|(key, durations)| (FrameId(key >> 1), key & 1 == 1, durations))
 }
 
-/// What must be added up in order, because it is in floating point.
+/// A segment's part of the [`Sums`]. Floating point must be added up in order.
 #[derive(Default)]
 struct Ordered {
     work: Vec<(Thread, [Work; 2])>,
+    busy: Vec<((Pid, Step), [u64; 2])>,
     points: Vec<(usize, Point)>,
 }
 
@@ -69,16 +78,26 @@ impl Piece for Ordered {
 
     fn clear(&mut self) {
         self.work.clear();
+        self.busy.clear();
         self.points.clear();
     }
 }
 
-type Sums = (BTreeMap<Thread, [Work; 2]>, Vec<Values>);
+impl Ordered {
+    fn add_busy(&mut self, pid: Pid, step: Step, source: StackSource, weight: u64) {
+        if self.busy.last().is_none_or(|&(key, _)| key != (pid, step)) {
+            self.busy.push(((pid, step), [0; 2]));
+        }
+        let sum = &mut self.busy.last_mut().expect("there is one now").1[source as usize];
+        *sum = sum.saturating_add(weight);
+    }
+}
 
 pub(super) fn read(
     context: &Context,
     gathered: &mut Gathered<'_>,
     wanted: Wanted,
+    grid: Option<Grid>,
 ) -> Result<Nested> {
     let (paired, series) = (Table::new(wanted.instances), gathered.series.len());
     let idle = Mutex::new(Vec::new());
@@ -92,6 +111,20 @@ pub(super) fn read(
                     let samples = &segment.samples[part.samples.clone()];
                     let slices = &segment.self_times[part.self_times.clone()];
                     ordered.work.push((thread, [samples, slices].map(Work::of)));
+                    let Some(grid) = grid else { continue };
+                    for sample in samples {
+                        ordered.add_busy(
+                            thread.pid,
+                            grid.step_of(sample.time),
+                            StackSource::Samples,
+                            sample.weight,
+                        );
+                    }
+                    for slice in slices {
+                        grid.spread(slice.time, slice.weight, |step, part| {
+                            ordered.add_busy(thread.pid, step, StackSource::Slices, part)
+                        });
+                    }
                 }
                 Track::Counter(index) => {
                     let points = segment.points[part.points.clone()].iter();
@@ -106,16 +139,20 @@ pub(super) fn read(
     let new_sums = || -> Sums {
         idle.lock().clear();
         paired.clear();
-        (BTreeMap::new(), Vec::from_iter((0..series).map(|_| Values::default())))
+        Sums { counters: Vec::from_iter((0..series).map(|_| Values::default())), ..Sums::default() }
     };
-    let add = |(work, counters): &mut Sums, ordered: &mut Ordered| {
+    let add = |Sums { work, busy, counters }: &mut Sums, ordered: &mut Ordered| {
+        for &(key, more) in &ordered.busy {
+            let sums = busy.entry(key).or_default();
+            *sums = [0, 1].map(|source| sums[source].saturating_add(more[source]));
+        }
         for &(thread, [samples, slices]) in &ordered.work {
             let sums = work.entry(thread).or_default();
             *sums = [sums[0].plus(samples), sums[1].plus(slices)];
         }
         ordered.points.iter().for_each(|&(index, point)| counters[index].add(point));
     };
-    let (weights, (work, counters)) = if wanted.tree.is_some() {
+    let (weights, sums) = if wanted.tree.is_some() {
         let (weights, sums) = gathered.weigh::<true, _, _>(context, render, new_sums, add)?;
         (Some(weights), sums)
     } else {
@@ -127,7 +164,7 @@ pub(super) fn read(
     };
     gathered.discard_rows();
     idle.into_inner().into_iter().for_each(|mut recorder| recorder.flush());
-    Ok(Nested { weights, paired, work, counters })
+    Ok(Nested { weights, paired, sums })
 }
 
 #[inline(always)]

@@ -7,7 +7,7 @@ mod tree;
 
 use serde::Serialize;
 use tracemill_engine::stacks::{
-    CallTree, Function, FunctionId, FunctionKind, Naming, StackSource, call_tree,
+    CallTree, Function, FunctionId, FunctionKind, Naming, StackSource, Symbols, call_tree,
 };
 use tracemill_engine::{Context, Result, Trace};
 use tracemill_model::{Losses, Unit};
@@ -102,9 +102,13 @@ pub struct Location {
 }
 
 impl Location {
-    fn of(tree: &CallTree, id: FunctionId) -> Self {
-        let function = tree.symbols.function(id);
-        let file = function.file.map(|file| tree.symbols.files[file as usize].to_string());
+    pub(crate) fn of(tree: &CallTree, id: FunctionId) -> Self {
+        Self::in_symbols(&tree.symbols, id)
+    }
+
+    pub(crate) fn in_symbols(symbols: &Symbols, id: FunctionId) -> Self {
+        let function = symbols.function(id);
+        let file = function.file.map(|file| symbols.files[file as usize].to_string());
         let &Function { line, column, kind, .. } = function;
         Self {
             name: function.name.to_string(),
@@ -124,7 +128,7 @@ pub(crate) fn joined(tree: CallTree, key: impl Fn(&str, Option<&str>) -> String)
 }
 
 /// Orders functions of equal weight. Their ids would not do: those depend on the input's format.
-fn tie_break(tree: &CallTree, id: FunctionId) -> (&str, FunctionId) {
+pub(crate) fn tie_break(tree: &CallTree, id: FunctionId) -> (&str, FunctionId) {
     (&tree.symbols.function(id).name, id)
 }
 

@@ -70,6 +70,7 @@ impl Origin {
             .map_err(|cause| self.unreadable(cause))?
         {
             temporary(context, copy.write_all(&block))?;
+            context.cancellation.check()?;
             block.clear();
             done += len as u64;
             context.progress(Stage::Reading, done, None);

@@ -153,7 +153,7 @@ fn follow_links(path: &Path) -> io::Result<PathBuf> {
 }
 
 /// Removes the temporary files of runs that were killed. An empty one may be about to be locked.
-fn sweep(folder: &Path) {
+pub fn sweep(folder: &Path) {
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         if is_temporary_name(&entry.file_name())
             && entry.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)

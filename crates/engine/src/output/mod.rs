@@ -9,9 +9,10 @@ use std::io::{self, IoSlice, Write};
 use std::path::Path;
 
 pub use compress::Compression;
+pub use destination::sweep;
 pub use folder::Folder;
 
-use crate::{Context, Error, Result};
+use crate::{Cancellation, Context, Error, Result};
 use compress::Compressor;
 use destination::Destination;
 
@@ -27,6 +28,7 @@ pub struct Output {
     gathered: Vec<u8>,
     size: u64,
     limit: u64,
+    cancellation: Cancellation,
 }
 
 impl Output {
@@ -44,7 +46,15 @@ impl Output {
         };
         widen_pipe(destination.file());
         let compressor = compression.map(|kind| Compressor::new(kind, context.resources.workers()));
-        Ok(Self { name, destination, compressor, gathered: Vec::new(), size: 0, limit: u64::MAX })
+        Ok(Self {
+            name,
+            destination,
+            compressor,
+            gathered: Vec::new(),
+            size: 0,
+            limit: u64::MAX,
+            cancellation: context.cancellation.clone(),
+        })
     }
 
     /// What messages call the output at `path`.
@@ -79,6 +89,7 @@ impl Output {
 
     /// Appends each of `slices`.
     pub fn write_slices(&mut self, slices: &mut [IoSlice<'_>]) -> Result<()> {
+        self.cancellation.check()?;
         let len: usize = slices.iter().map(|slice| slice.len()).sum();
         self.size += len as u64;
         if self.size > self.limit {
@@ -105,6 +116,7 @@ impl Output {
 
     /// Writes all that is pending. Of several outputs, close all before publishing any.
     pub fn close(self) -> Result<Closed> {
+        self.cancellation.check()?;
         let Self { name, destination, compressor, gathered, .. } = self;
         let written = match compressor {
             Some(compressor) => compressor.finish(&mut destination.file()),

@@ -112,7 +112,6 @@ fn a_gate_never_passes_on_lost_events() {
 fn folders(runs: impl IntoIterator<Item = (String, u64)>) -> Sandbox {
     let sandbox = Sandbox::new(b"");
     for (boot, (path, draw)) in (1..).zip(runs) {
-        fs::create_dir_all(sandbox.path(&path).parent().unwrap()).unwrap();
         sandbox.write(&path, frames(boot, [1_000_000, 1000 * draw, 100]).as_bytes());
     }
     sandbox

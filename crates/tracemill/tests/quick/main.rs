@@ -5,6 +5,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod batch;
+mod batch_rerun;
 mod blobs;
 mod chrome_from_json;
 mod chrome_json;
@@ -30,7 +32,9 @@ mod hostile_text;
 mod info;
 mod jit;
 mod json_damage;
+mod library;
 mod losses;
+mod manual;
 #[cfg(target_os = "linux")]
 mod memory;
 mod merge;
@@ -56,6 +60,7 @@ mod pprof;
 mod profilo;
 mod profilo_files;
 mod random_traces;
+mod report;
 mod round_trip;
 mod samples;
 mod selection;

@@ -37,11 +37,27 @@ mod perfetto_self_times;
 mod perfetto_slices;
 mod perfetto_values;
 mod profilo;
+mod report;
 mod stackprof;
 mod viewed_samples;
 mod workloads;
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use support::{Run, Sandbox};
+
+/// Runs a script of one of this suite's folders, with the packages that it lists.
+fn node(sandbox: &Sandbox, folder: &str, script: &str) -> Command {
+    let package = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let copy = Command::new(package.join("../../.ci/npm-cache"))
+        .arg(package.join("tests/shared").join(folder))
+        .run()
+        .exits(0);
+    let mut node = sandbox.command("timeout");
+    node.args(["180", "node"]).arg(Path::new(copy.text().trim_end()).join(script));
+    node
+}
 
 /// A file in the folder `shared`, beside the repository.
 fn shared(name: &str) -> PathBuf {

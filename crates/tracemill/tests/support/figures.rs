@@ -91,7 +91,7 @@ pub fn write_fidl_build(sandbox: &Sandbox) {
         {"name": "demo/Also", "methods": [method("Say", 1, true)]},
         {"name": "demo/Echo", "methods": [method("Say", 1, false), method("Stop", 2, false)]},
     ]);
-    std::fs::create_dir_all(sandbox.path("out/gen")).unwrap();
+
     sandbox.write(
         "out/gen/demo.fidl.json",
         json!({"name": "demo", "protocol_declarations": protocols}).to_string(),

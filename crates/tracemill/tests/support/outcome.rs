@@ -80,6 +80,11 @@ impl Outcome {
     }
 
     #[track_caller]
+    pub fn json_lines(&self) -> Value {
+        self.text().lines().map(|line| serde_json::from_str::<Value>(line).unwrap()).collect()
+    }
+
+    #[track_caller]
     pub fn events(&self) -> Vec<Value> {
         serde_json::from_value(self.json()["traceEvents"].take()).unwrap()
     }

@@ -1,5 +1,6 @@
 //! A folder of a test's own, in which the binaries run.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
@@ -28,6 +29,7 @@ impl Sandbox {
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), content).unwrap();
     }
 
@@ -46,6 +48,23 @@ impl Sandbox {
             entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
         names.sort();
         names
+    }
+
+    /// Each file below `folder`, hidden ones too, by its path from there.
+    pub fn tree(&self, folder: &str) -> BTreeMap<String, Vec<u8>> {
+        let root = self.path(folder);
+        let files = walkdir::WalkDir::new(&root)
+            .into_iter()
+            .map(Result::unwrap)
+            .filter(|entry| entry.file_type().is_file());
+        files
+            .map(|file| {
+                (
+                    file.path().strip_prefix(&root).unwrap().display().to_string(),
+                    fs::read(file.path()).unwrap(),
+                )
+            })
+            .collect()
     }
 
     /// Temporary files go here too, so that [`Self::files`] shows any that are left.

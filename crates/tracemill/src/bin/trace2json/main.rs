@@ -2,40 +2,15 @@
 
 #[path = "../common/console.rs"]
 mod console;
+mod flags;
 mod re2;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{ArgAction, Parser};
+use clap::Parser;
 use tracemill::{Compression, Loss, OutputFormat, Selection, Source, Target};
 
-/// Converts a Fuchsia trace to JSON.
-#[derive(Parser)]
-#[command(name = "trace2json", version, args_override_self = true)]
-struct Flags {
-    /// The trace, or - for standard input
-    #[arg(long, value_name = "FILE")]
-    input_file: PathBuf,
-    /// The JSON to write, or - for standard output
-    #[arg(long, value_name = "FILE")]
-    output_file: PathBuf,
-    /// Write names and scheduling here instead, one object a line
-    #[arg(long, value_name = "FILE")]
-    system_event_output_file: Option<PathBuf>,
-    /// Keep events whose whole name matches. May be repeated
-    #[arg(long, value_name = "REGEX")]
-    pattern: Vec<String>,
-    /// Keep events of this category. May be repeated
-    #[arg(long)]
-    category: Vec<String>,
-    /// Accepted and not needed: gzip and zstd input are recognised by content
-    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    compressed_input: Option<bool>,
-    /// Compress the output with gzip
-    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    compressed_output: Option<bool>,
-}
+use flags::Flags;
 
 fn main() -> ExitCode {
     let flags = match Flags::try_parse() {

@@ -1,11 +1,13 @@
 //! The `tracemill` command.
 
+mod batch;
 #[path = "../common/console.rs"]
 mod console;
 mod detail;
 mod diff;
 mod flags;
 mod info;
+mod manual;
 mod open;
 mod table;
 mod top;
@@ -14,9 +16,9 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
-use tracemill::Source;
+use tracemill::{Product, Source, Target};
 
-use flags::{Command, ConvertFlags, Flags, Product};
+use flags::{Command, ConvertFlags, Flags};
 
 const FAILED: u8 = 1;
 const DAMAGED: u8 = 3;
@@ -50,6 +52,26 @@ fn run(command: Command) -> tracemill::Result<ExitCode> {
         Command::Open(flags) => open::run(&flags),
         Command::Top(flags) => top::run(&flags),
         Command::Diff(flags) => diff::run(&flags),
+        Command::Batch(flags) => batch::run(&flags),
+        Command::Report(flags) => {
+            let page = flags.input.read(|source| {
+                flags.grouping.apply(source).report(flags.base.as_deref(), &flags.output)
+            })?;
+            let (options, base) =
+                (&flags.input.options, page.diff.iter().flat_map(|diff| &diff.base));
+            base.clone().for_each(|run| options.say_losses(run.input.as_ref(), &run.losses));
+            page.diff.iter().for_each(|diff| options.say_advice(&diff.advice));
+            let status = flags.input.conclude(&page.report.losses, &page.report.advice);
+            Ok(if base.clone().any(|run| run.losses.has_damage()) {
+                options.status(true)
+            } else {
+                status
+            })
+        }
+        Command::Completions { shell } => {
+            manual::print_completions(shell).map(|()| ExitCode::SUCCESS)
+        }
+        Command::Manual { output } => manual::write_pages(&output).map(|()| ExitCode::SUCCESS),
     }
 }
 
@@ -59,8 +81,13 @@ fn convert(mut flags: ConvertFlags) -> tracemill::Result<ExitCode> {
         let mut source = source.clone();
         (source.merged, source.align_starts) = (flags.merged.clone(), flags.align_starts);
         match &product {
-            Product::Trace(target) => source.convert(target),
+            Product::Trace(format) => {
+                let mut target = Target::new(&flags.output, *format);
+                target.max_size = flags.max_size;
+                source.convert(&target)
+            }
             Product::Metrics(list) => source.write_metrics(list, &flags.output),
+            _ => unreachable!("convert has no other product"),
         }
     })?;
     if !flags.merged.is_empty() {

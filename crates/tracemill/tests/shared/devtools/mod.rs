@@ -1,8 +1,5 @@
 //! Loads a document with the trace engine of DevTools' Performance panel.
 
-use std::path::Path;
-use std::process::Command;
-
 use serde::Deserialize;
 
 use crate::support::{INPUT, Run, Sandbox};
@@ -32,11 +29,11 @@ pub struct Call {
 /// Fails if the engine throws.
 #[track_caller]
 pub fn load(document: &[u8]) -> Report {
-    let install = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/shared/devtools/install");
-    let (script, sandbox) = (Command::new(install).run().exits(0), Sandbox::new(document));
-    let mut node = sandbox.command("timeout");
-    node.args(["180", "node", script.text().trim_end(), INPUT]);
-    serde_json::from_slice(&node.run().exits(0).stdout).unwrap()
+    let sandbox = Sandbox::new(document);
+    serde_json::from_slice(
+        &crate::node(&sandbox, "devtools", "report.mjs").arg(INPUT).run().exits(0).stdout,
+    )
+    .unwrap()
 }
 
 /// Fails if the engine complains, or if a call is out of sight.

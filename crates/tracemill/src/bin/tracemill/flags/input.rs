@@ -55,9 +55,9 @@ pub struct ReadFlags {
     /// Worker threads [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZero<usize>>,
-    /// The memory budget. K, M and G are powers of 1024
-    #[arg(long, value_name = "SIZE", default_value = "512M", value_parser = memory)]
-    memory: usize,
+    /// The memory budget. K, M and G are powers of 1024 [default: 512M, or half of a container's limit]
+    #[arg(long, value_name = "SIZE", value_parser = memory)]
+    memory: Option<usize>,
     /// The folder for temporary data [default: $TMPDIR, or /tmp]
     #[arg(long, value_name = "DIR")]
     pub temp_dir: Option<PathBuf>,
@@ -87,7 +87,7 @@ impl ReadFlags {
         source.native_symbols = !self.no_symbols;
         source.event.clone_from(&self.event);
         source.symbols.clone_from(&self.symbols);
-        source.resources.memory = self.memory;
+        source.resources.memory = self.memory.unwrap_or(source.resources.memory);
         source.resources.threads = self.threads.unwrap_or(source.resources.threads);
         source.resources.temp_dir = self.temp_dir.clone().unwrap_or(source.resources.temp_dir);
         Ok(source)

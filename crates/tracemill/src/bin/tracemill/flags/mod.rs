@@ -1,6 +1,7 @@
 //! The command line, and its translation into checked settings.
 
 mod answers;
+mod examples;
 mod input;
 mod outputs;
 mod selection;
@@ -18,21 +19,13 @@ use tracemill::{Cuts, OutputFormat, SplitTarget};
 use crate::open::{Site, Viewer};
 pub use answers::{DiffFlags, TopFlags};
 pub use input::InputFlags;
-pub use outputs::{ConvertFlags, Product};
+pub use outputs::{BatchFlags, ConvertFlags, ReportFlags};
 pub use selection::SelectionFlags;
 use values::{folder, one_of, part_length, size};
 
-const EXIT_STATUS: &str = "\
-Exit status:
-  0  done
-  1  failed, and no output was left
-  2  wrong usage
-  3  the input was damaged; all that could be recovered was written
-  4  diff found a regression";
-
 /// Converts traces of any size into what viewers open.
 #[derive(Parser)]
-#[command(name = "tracemill", version, after_help = EXIT_STATUS)]
+#[command(name = "tracemill", version, after_help = examples::MAIN)]
 pub struct Flags {
     #[command(subcommand)]
     pub command: Command,
@@ -41,10 +34,13 @@ pub struct Flags {
 #[derive(Subcommand)]
 pub enum Command {
     /// Convert a trace to another format, or merge several
+    #[command(after_help = examples::CONVERT)]
     Convert(ConvertFlags),
     /// Cut a trace into parts, each complete in itself
+    #[command(after_help = examples::SPLIT)]
     Split(SplitFlags),
     /// Say what is in a trace
+    #[command(after_help = examples::INFO)]
     Info {
         /// Print JSON
         #[arg(long)]
@@ -53,11 +49,33 @@ pub enum Command {
         input: InputFlags,
     },
     /// Show a trace in a viewer, in the browser
+    #[command(after_help = examples::OPEN)]
     Open(OpenFlags),
     /// List the hot spots, the users of the CPU, the slowest slices or the counters
+    #[command(after_help = examples::TOP)]
     Top(TopFlags),
     /// Say what got slower or faster, and fail a build on a regression
+    #[command(after_help = examples::DIFF)]
     Diff(DiffFlags),
+    /// Convert many traces, and on a rerun only those that changed
+    #[command(after_help = examples::BATCH)]
+    Batch(BatchFlags),
+    /// Write one HTML page about a trace, to keep with a build
+    #[command(after_help = examples::REPORT)]
+    Report(ReportFlags),
+    /// Print a shell's completions
+    #[command(after_help = examples::COMPLETIONS)]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Write the manual pages
+    #[command(after_help = examples::MANUAL)]
+    Manual {
+        /// The folder for them
+        #[arg(short, long, value_name = "DIR")]
+        output: PathBuf,
+    },
 }
 
 #[derive(Args)]

@@ -3,41 +3,40 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use tracemill::{Error, MetricList, OutputFormat, Result, Target};
+use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
+use tracemill::{Batch, Compression, Error, MetricList, OutputFormat, Product, Result, Shard};
 
-use super::values::size;
+use super::answers::GroupingFlags;
+use super::input::ReadFlags;
+use super::values::{folder, one_of, shard, size};
 use super::{InputFlags, refuse};
 
-const FUCHSIAPERF: &str = "fuchsiaperf";
 /// The endings that Fuchsia's publisher takes.
 const FUCHSIAPERF_ENDINGS: [&str; 2] = ["fuchsiaperf.json", "fuchsiaperf_full.json"];
 
-/// What `--to` can name.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Form {
-    Trace(OutputFormat),
-    Metrics,
+/// What `convert --to` can name. The list of metrics is filled in later.
+fn conversions() -> impl Iterator<Item = Product> {
+    let traces = OutputFormat::ALL.iter().map(|&format| Product::Trace(format));
+    traces.chain([Product::Metrics(MetricList::default())])
 }
 
-impl Form {
-    fn all() -> impl Iterator<Item = (&'static str, Self)> {
-        let traces = OutputFormat::ALL.iter().map(|&format| (format.name(), Self::Trace(format)));
-        traces.chain([(FUCHSIAPERF, Self::Metrics)])
-    }
+fn product(all: impl Iterator<Item = Product>) -> impl TypedValueParser<Value = Product> {
+    let all = Vec::from_iter(all);
+    PossibleValuesParser::new(all.iter().map(Product::name)).map(move |chosen| {
+        all.iter()
+            .find(|product| product.name() == chosen)
+            .expect("clap has checked the name")
+            .clone()
+    })
+}
 
-    pub fn parser() -> impl TypedValueParser<Value = Self> {
-        PossibleValuesParser::new(Self::all().map(|(name, _)| name)).map(|chosen| {
-            Self::all().find(|&(name, _)| name == chosen).expect("clap has checked the name").1
-        })
-    }
-
-    fn for_path(path: &Path) -> Option<Self> {
-        let name = path.file_name()?.to_string_lossy();
-        let name = name.trim_end_matches(".gz").trim_end_matches(".zst");
-        let has_metrics = FUCHSIAPERF_ENDINGS.iter().any(|ending| name.ends_with(ending));
-        has_metrics.then_some(Self::Metrics).or(OutputFormat::for_path(path).map(Self::Trace))
-    }
+fn product_for(path: &Path) -> Option<Product> {
+    let name = path.file_name()?.to_string_lossy();
+    let name = name.trim_end_matches(".gz").trim_end_matches(".zst");
+    let has_metrics = FUCHSIAPERF_ENDINGS.iter().any(|ending| name.ends_with(ending));
+    has_metrics
+        .then(|| Product::Metrics(MetricList::default()))
+        .or(OutputFormat::for_path(path).map(Product::Trace))
 }
 
 #[derive(Args)]
@@ -55,8 +54,10 @@ pub struct MetricFlags {
 }
 
 impl MetricFlags {
-    /// The list, if the output is to have metrics.
-    pub fn list(&self, subcommand: &str, is_wanted: bool) -> Result<Option<MetricList>> {
+    /// Gives the product that has metrics its list.
+    fn fill(&self, subcommand: &str, products: &mut [Product]) -> Result<()> {
+        let product = products.iter_mut().find(|product| matches!(product, Product::Metrics(_)));
+        let is_wanted = product.is_some();
         let build = || {
             let mut list = MetricList::new(self.test_suite.as_deref())?;
             self.metric.iter().try_for_each(|metric| list.add(metric))?;
@@ -78,7 +79,7 @@ impl MetricFlags {
             Err(error @ Error::Unusable { .. }) => {
                 refuse(subcommand, tracemill::text::printable(&error.to_string()))
             }
-            list => list.map(|list| is_wanted.then_some(list)),
+            list => list.map(|list| _ = product.map(|product| *product = Product::Metrics(list))),
         }
     }
 }
@@ -89,11 +90,11 @@ pub struct ConvertFlags {
     #[arg(short, long, value_name = "OUT")]
     pub output: PathBuf,
     /// The output format [default: by the output's name]
-    #[arg(long, value_name = "FORMAT", value_parser = Form::parser())]
-    to: Option<Form>,
+    #[arg(long, value_name = "FORMAT", value_parser = product(conversions()))]
+    to: Option<Product>,
     /// The most to write, before compression. A larger trace becomes an overview
     #[arg(long, value_name = "SIZE", value_parser = size)]
-    max_size: Option<u64>,
+    pub max_size: Option<u64>,
     /// Move the inputs in time so that all start when the first does
     #[arg(long)]
     pub align_starts: bool,
@@ -106,35 +107,94 @@ pub struct ConvertFlags {
     pub merged: Vec<PathBuf>,
 }
 
-/// What `convert` writes.
-pub enum Product {
-    Trace(Target),
-    Metrics(MetricList),
-}
-
 impl ConvertFlags {
     pub fn product(&self) -> Result<Product> {
-        let form = self.to.or_else(|| Form::for_path(&self.output)).unwrap_or_else(|| {
-            let names = Vec::from_iter(Form::all().map(|(name, _)| name)).join(", ");
+        let mut products =
+            [self.to.clone().or_else(|| product_for(&self.output)).unwrap_or_else(|| {
+                let names = Vec::from_iter(conversions().map(|product| product.name())).join(", ");
+                refuse(
+                    "convert",
+                    format!(
+                        "the name {:?} does not tell the format; add --to with one of {names}",
+                        self.output
+                    ),
+                )
+            })];
+        if self.max_size.is_some() && matches!(products, [Product::Metrics(_)]) {
             refuse(
                 "convert",
-                format!(
-                    "the name {:?} does not tell the format; add --to with one of {names}",
-                    self.output
-                ),
-            )
-        });
-        match (form, self.metrics.list("convert", form == Form::Metrics)?) {
-            (Form::Trace(format), _) => {
-                let mut target = Target::new(&self.output, format);
-                target.max_size = self.max_size;
-                Ok(Product::Trace(target))
-            }
-            (_, Some(list)) if self.max_size.is_none() => Ok(Product::Metrics(list)),
-            _ => refuse(
-                "convert",
                 "--max-size is not for --to fuchsiaperf, whose list of metrics is fixed",
-            ),
+            );
         }
+        self.metrics.fill("convert", &mut products)?;
+        let [product] = products;
+        Ok(product)
     }
+}
+
+#[derive(Args)]
+pub struct BatchFlags {
+    /// Traces, folders to search for them, and - for a list of either on standard input
+    #[arg(value_name = "PATH", required = true)]
+    pub paths: Vec<PathBuf>,
+    /// The folder for the outputs, which mirrors that of the inputs
+    #[arg(short, long, value_name = "DIR", value_parser = PathBufValueParser::new().try_map(folder))]
+    output: PathBuf,
+    /// What to make of each input. May be repeated, or a list with commas
+    #[arg(long, value_name = "FORMAT", required = true, value_delimiter = ',', value_parser = product(conversions().chain([Product::Html])))]
+    to: Vec<Product>,
+    /// Do only share K of N, counting from 1
+    #[arg(long, value_name = "K/N", value_parser = shard)]
+    shard: Option<Shard>,
+    /// Write a line of JSON for each input to this file, or - for standard output
+    #[arg(long, value_name = "FILE")]
+    report: Option<PathBuf>,
+    /// The folder that DIR mirrors [default: a sole folder, or the working one, or the nearest above all inputs]
+    #[arg(long, value_name = "FOLDER")]
+    root: Option<PathBuf>,
+    /// Compress the conversions
+    #[arg(long, value_name = "METHOD", value_parser = one_of(&[Compression::Gzip, Compression::Zstd], |method| if method == Compression::Gzip { "gzip" } else { "zstd" }))]
+    compress: Option<Compression>,
+    /// The most to write in a conversion, before compression. A larger trace becomes an overview
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    max_size: Option<u64>,
+    /// Write the outputs that are up to date too
+    #[arg(long)]
+    force: bool,
+    #[command(flatten)]
+    pub options: ReadFlags,
+    #[command(flatten)]
+    metrics: MetricFlags,
+}
+
+impl BatchFlags {
+    /// All but its inputs.
+    pub fn batch(&self) -> Result<Batch> {
+        let is_first = |&(index, product): &(usize, &Product)| {
+            self.to[..index].iter().all(|earlier| earlier.name() != product.name())
+        };
+        let products =
+            self.to.iter().enumerate().filter(is_first).map(|(_, product)| product.clone());
+        let mut batch = Batch::new([""; 0], &self.output, products);
+        self.metrics.fill("batch", &mut batch.products)?;
+        (batch.shard, batch.compression, batch.max_size) =
+            (self.shard, self.compress, self.max_size);
+        (batch.report, batch.root, batch.force) =
+            (self.report.clone(), self.root.clone(), self.force);
+        Ok(batch)
+    }
+}
+
+#[derive(Args)]
+pub struct ReportFlags {
+    /// The page to write, or - for standard output
+    #[arg(short, long, value_name = "OUT")]
+    pub output: PathBuf,
+    /// An earlier build to compare with: a trace, or a folder of repeated runs
+    #[arg(long, value_name = "BASE")]
+    pub base: Option<PathBuf>,
+    #[command(flatten)]
+    pub grouping: GroupingFlags,
+    #[command(flatten)]
+    pub input: InputFlags,
 }

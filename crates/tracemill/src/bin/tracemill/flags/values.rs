@@ -5,10 +5,9 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::selection;
+use tracemill::{Resources, Shard};
 
-/// Less than this cannot be promised.
-const LEAST_MEMORY: u64 = 64 << 20;
+use super::selection;
 
 pub fn one_of<T: Copy + Send + Sync>(
     all: &'static [T],
@@ -25,15 +24,15 @@ pub fn size(text: &str) -> Result<u64, String> {
 }
 
 pub fn memory(text: &str) -> Result<usize, String> {
-    match size(text)? {
-        size @ LEAST_MEMORY.. => Ok(size.try_into().unwrap_or(usize::MAX)),
+    match size(text)?.try_into().unwrap_or(usize::MAX) {
+        size @ Resources::LEAST_MEMORY.. => Ok(size),
         _ => Err("the least is 64M".into()),
     }
 }
 
 pub fn folder(path: PathBuf) -> Result<PathBuf, &'static str> {
     if path.as_os_str() == "-" {
-        Err("parts cannot go to standard output; name a folder")
+        Err("several files cannot go to standard output; name a folder")
     } else {
         Ok(path)
     }
@@ -49,4 +48,11 @@ pub fn percentage(text: &str) -> Result<f64, &'static str> {
     value
         .filter(|value| (0.0..f64::INFINITY).contains(value))
         .ok_or("write a percentage such as 5 or 2.5")
+}
+
+pub fn shard(text: &str) -> Result<Shard, &'static str> {
+    let parse = || {
+        text.split_once('/').and_then(|(own, all)| Shard::new(own.parse().ok()?, all.parse().ok()?))
+    };
+    parse().ok_or("write K/N, such as 3/8, with K from 1 to N")
 }

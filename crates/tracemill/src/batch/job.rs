@@ -1,0 +1,253 @@
+//! Brings one input's outputs up to date.
+
+use std::fs::{self, Metadata};
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use serde::{Serialize, Serializer};
+
+use super::plan::{Input, Plan};
+use super::stamp::{self, Facts, Stamp};
+use super::{Batch, Product};
+use crate::{Error, LossCount, Report, Result, Severity, Source, Target, walk};
+
+/// How an input fared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum InputStatus {
+    /// All its outputs are there.
+    Ok,
+    /// They are there, with what could be recovered.
+    Damaged,
+    /// At least one could not be written.
+    Failed,
+    /// It lay in a folder, and is no trace.
+    Skipped,
+}
+
+/// What became of an output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum OutputStatus {
+    /// This run wrote it.
+    Written,
+    /// It was up to date.
+    Current,
+    /// It could not be written. An earlier file of its name is as it was.
+    Failed,
+}
+
+/// What a batch did with one input.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct InputReport {
+    /// Its path.
+    #[serde(serialize_with = "as_text")]
+    pub input: PathBuf,
+    /// How it fared.
+    pub status: InputStatus,
+    /// The name of its format, once that is known.
+    pub format: Option<String>,
+    /// Its size in bytes.
+    pub size: u64,
+    /// The time that this run spent on it.
+    pub seconds: f64,
+    /// Why it failed or was skipped.
+    pub error: Option<String>,
+    /// One for each product, unless it was skipped or could not be found.
+    pub outputs: Vec<OutputReport>,
+    /// Each kind of loss that any output has, with the greatest count.
+    pub losses: Vec<LossCount>,
+}
+
+/// One output of a batch.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct OutputReport {
+    /// Its path.
+    #[serde(serialize_with = "as_text")]
+    pub path: PathBuf,
+    /// The [name](Product::name) of its product.
+    pub format: &'static str,
+    /// What became of it.
+    pub status: OutputStatus,
+    /// Its size in bytes, unless it failed.
+    pub size: Option<u64>,
+    /// Why it failed.
+    pub error: Option<String>,
+    /// What was lost or repaired, in whichever run wrote it.
+    pub losses: Vec<LossCount>,
+    /// Remarks on it.
+    pub advice: Vec<String>,
+}
+
+fn as_text<S: Serializer>(path: &Path, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
+}
+
+pub(super) struct Jobs<'a> {
+    batch: &'a Batch,
+    plan: &'a Plan,
+    /// For each product, a digest of all options that have a part in it.
+    options: Vec<String>,
+}
+
+impl<'a> Jobs<'a> {
+    /// Fails on what would fail every input.
+    pub(super) fn new(batch: &'a Batch, like: &Source, plan: &'a Plan) -> Result<Self> {
+        like.check_symbols()?;
+        let stamps = batch.folder.join(stamp::FOLDER);
+        fs::create_dir_all(&stamps)
+            .map_err(|cause| Error::Write { name: stamps.display().to_string(), cause })?;
+        let settings = stamp::settings(like, &plan.folder)?;
+        let options = batch.products.iter().map(|product| {
+            stamp::digest((
+                &settings,
+                product,
+                batch.max_size.filter(|_| matches!(product, Product::Trace(_))),
+            ))
+        });
+        Ok(Self { batch, plan, options: options.collect() })
+    }
+
+    /// It fails only if it is cancelled.
+    pub(super) fn run(&self, input: &Input, source: &Source) -> Result<InputReport> {
+        source.cancellation.check()?;
+        let (start, (format, error, outputs, losses)) = (Instant::now(), Default::default());
+        let (status, size) = (InputStatus::Ok, input.size());
+        let mut report = InputReport {
+            input: input.path.clone(),
+            status,
+            format,
+            size,
+            seconds: 0.0,
+            error,
+            outputs,
+            losses,
+        };
+        match &input.found {
+            Ok(file) => self.make_all(input, file, source, &mut report)?,
+            Err(error) => {
+                (report.status, report.error) = (InputStatus::Failed, Some(error.to_string()))
+            }
+        }
+        report.losses = report.outputs.iter().flat_map(|output| output.losses.clone()).collect();
+        report.losses.sort_by_key(|entry| (entry.loss, u64::MAX - entry.count));
+        report.losses.dedup_by_key(|entry| entry.loss);
+        if report.status == InputStatus::Ok
+            && report.losses.iter().any(|entry| entry.loss.severity() == Severity::Damage)
+        {
+            report.status = InputStatus::Damaged;
+        }
+        Ok(InputReport { seconds: start.elapsed().as_micros() as f64 / 1e6, ..report })
+    }
+
+    fn make_all(
+        &self,
+        input: &Input,
+        file: &Metadata,
+        source: &Source,
+        report: &mut InputReport,
+    ) -> Result<()> {
+        for (product, options) in self.batch.products.iter().zip(&self.options) {
+            let compression =
+                self.batch.compression.filter(|_| matches!(product, Product::Trace(_)));
+            let below = self.plan.output(input, product, compression);
+            let (path, format, (size, error, losses, advice)) =
+                (self.batch.folder.join(&below), product.name(), Default::default());
+            let failed = OutputReport {
+                path,
+                format,
+                status: OutputStatus::Failed,
+                size,
+                error,
+                losses,
+                advice,
+            };
+            let key = stamp::digest((options, stamp::version(file)));
+            report.outputs.push(match self.make(input, source, product, &below, key) {
+                Ok((status, facts)) => {
+                    let losses = facts.losses().unwrap_or_default();
+                    report.format = Some(facts.format);
+                    OutputReport {
+                        status,
+                        size: Some(facts.output_size),
+                        losses,
+                        advice: facts.advice,
+                        ..failed
+                    }
+                }
+                Err(Error::Cancelled) => return Err(Error::Cancelled),
+                Err(error)
+                    if input.is_found_in_folder && walk::is_bystander(&input.path, &error) =>
+                {
+                    (report.status, report.error) = (InputStatus::Skipped, Some(error.to_string()));
+                    break;
+                }
+                Err(error) => {
+                    report.status = InputStatus::Failed;
+                    report.error.get_or_insert_with(|| error.to_string());
+                    OutputReport { error: Some(error.to_string()), ..failed }
+                }
+            });
+        }
+        Ok(())
+    }
+
+    fn make(
+        &self,
+        input: &Input,
+        source: &Source,
+        product: &Product,
+        below: &Path,
+        key: String,
+    ) -> Result<(OutputStatus, Facts)> {
+        let (path, origin) = (self.batch.folder.join(below), self.plan.root.join(&input.mirrored));
+        let unwritable = |cause| Error::Write { name: path.display().to_string(), cause };
+        let mut stamp = Stamp::lock(&self.batch.folder, below).map_err(unwritable)?;
+        if let Some(facts) =
+            stamp.read().filter(|facts| !self.batch.force && stamp.vouches_for(facts, &path))
+        {
+            if is_another(&facts, &origin) {
+                let cause = format!(
+                    "it is the output of {}; give both batches one --root above their inputs, or use --force",
+                    facts.input
+                );
+                return Err(unwritable(std::io::Error::other(cause)));
+            }
+            if facts.key == key && facts.losses().is_some() {
+                return Ok((OutputStatus::Current, facts));
+            }
+        }
+        if let Some(folder) = path.parent().filter(|folder| !folder.is_dir()) {
+            // What is no trace gets no folder.
+            source.read(|_, reading| reading.recognise())?;
+            fs::create_dir_all(folder).map_err(unwritable)?;
+        }
+        stamp.clear().map_err(unwritable)?;
+        let report = self.write(source, product, &path)?;
+        let size = fs::metadata(&path).map_err(unwritable)?.len();
+        let facts = Facts::new(origin.display().to_string(), key, size, report);
+        stamp.write(&facts).map_err(unwritable)?;
+        Ok((OutputStatus::Written, facts))
+    }
+
+    fn write(&self, source: &Source, product: &Product, path: &Path) -> Result<Report> {
+        match product {
+            Product::Trace(format) => source
+                .convert(&Target { max_size: self.batch.max_size, ..Target::new(path, *format) }),
+            Product::Metrics(list) => source.write_metrics(list, path),
+            Product::Html => source.report(None, path).map(|page| page.report),
+        }
+    }
+}
+
+/// Whether the stamp is of another input, which still exists.
+fn is_another(facts: &Facts, origin: &Path) -> bool {
+    facts.input != origin.to_string_lossy()
+        && Path::new(&facts.input)
+            .canonicalize()
+            .is_ok_and(|other| origin.canonicalize().is_ok_and(|own| own != other))
+}

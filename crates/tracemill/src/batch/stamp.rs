@@ -1,0 +1,143 @@
+//! Remembers what each output was made from, so that a rerun can pass it over.
+//!
+//! A stamp is also its output's lock. It is emptied before the output is written and filled after
+//! that, so a kill at any moment leaves it either true or unreadable.
+
+use std::fmt::Debug;
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{Xxh3, xxh3_128};
+
+use crate::{Loss, LossCount, Offset, Result, Source, walk};
+
+/// In the output folder.
+pub(super) const FOLDER: &str = ".tracemill";
+
+/// What a stamp says. One of any other form counts as none, which costs only time.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Facts {
+    /// The input's absolute path.
+    pub(super) input: String,
+    /// Of the input's version and the options.
+    pub(super) key: String,
+    pub(super) output_size: u64,
+    pub(super) format: String,
+    losses: Vec<(String, u64, u64, Vec<String>)>,
+    pub(super) advice: Vec<String>,
+}
+
+impl Facts {
+    pub(super) fn new(input: String, key: String, output_size: u64, report: crate::Report) -> Self {
+        let losses = report
+            .losses
+            .iter()
+            .map(|of| (of.loss.name().into(), of.count, of.first.0, Vec::from_iter(of.subjects)));
+        Self {
+            input,
+            key,
+            output_size,
+            format: report.format.name().into(),
+            losses: losses.collect(),
+            advice: report.advice,
+        }
+    }
+
+    /// None if it has a kind that this version does not know.
+    pub(super) fn losses(&self) -> Option<Vec<LossCount>> {
+        let counts = self.losses.iter().map(|&(ref name, count, first, ref subjects)| {
+            let loss = *Loss::ALL.iter().find(|loss| loss.name() == name)?;
+            Some(LossCount {
+                loss,
+                count,
+                first: Offset(first),
+                subjects: subjects.iter().cloned().collect(),
+            })
+        });
+        counts.collect()
+    }
+}
+
+/// The stamp of one output, locked until it is dropped.
+pub(super) struct Stamp(File);
+
+impl Stamp {
+    /// Waits for any other job that is at `output`, a path below `folder`.
+    pub(super) fn lock(folder: &Path, output: &Path) -> io::Result<Self> {
+        let name = format!("{:032x}", xxh3_128(output.as_os_str().as_encoded_bytes()));
+        let file = File::options()
+            .read(true)
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(folder.join(FOLDER).join(name))?;
+        // Without locks two jobs may do the same work, and each output still appears whole.
+        let _ = file.lock();
+        Ok(Self(file))
+    }
+
+    pub(super) fn read(&mut self) -> Option<Facts> {
+        let mut text = Vec::new();
+        self.0.read_to_end(&mut text).ok()?;
+        serde_json::from_slice(&text).ok()
+    }
+
+    /// Whether the file is the one that `facts` are about, and has not been written since.
+    pub(super) fn vouches_for(&self, facts: &Facts, output: &Path) -> bool {
+        let check = || -> io::Result<bool> {
+            let output = fs::metadata(output)?;
+            Ok(output.len() == facts.output_size
+                && output.modified()? <= self.0.metadata()?.modified()?)
+        };
+        check().unwrap_or(false)
+    }
+
+    pub(super) fn clear(&self) -> io::Result<()> {
+        // ext4 flushes a file that was truncated when it is closed, which is slow.
+        if self.0.metadata()?.len() > 0 { self.0.set_len(0) } else { Ok(()) }
+    }
+
+    pub(super) fn write(&self, facts: &Facts) -> io::Result<()> {
+        self.0.write_all_at(&serde_json::to_vec(facts)?, 0)
+    }
+}
+
+/// What changes when a file does. Its time of change cannot be set back, as its other time can.
+pub(super) fn version(file: &Metadata) -> impl Debug + use<> {
+    (file.len(), file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec())
+}
+
+pub(super) fn digest(of: impl Debug) -> String {
+    format!("{:032x}", xxh3_128(format!("{of:?}").as_bytes()))
+}
+
+/// A digest of all in `source` that has a part in an output, the files of its symbols included.
+pub(super) fn settings(source: &Source, output_folder: &Path) -> Result<String> {
+    let mut files = Xxh3::new();
+    for path in &source.symbols {
+        let is_output = |path: &Path| {
+            path.is_dir() && path.canonicalize().is_ok_and(|path| path == output_folder)
+        };
+        let below = walk::files(path, is_output).map(|(file, _)| file);
+        for file in below.chain(tracemill_symbols::fidl::ir_files(path)?) {
+            files.update(
+                format!("{file:?}{:?}", fs::metadata(&file).ok().map(|file| version(&file)))
+                    .as_bytes(),
+            );
+        }
+    }
+    let Source { format, selection, stacks, grouping, native_symbols, event, .. } = source;
+    Ok(digest((
+        env!("CARGO_PKG_VERSION"),
+        format,
+        selection,
+        stacks,
+        grouping,
+        native_symbols,
+        event,
+        files.digest128(),
+    )))
+}
