@@ -30,7 +30,7 @@ pub(super) struct Observation {
     /// Its standard error if the run's events came by chance, unless they are too few to tell.
     pub(super) error: Option<f64>,
     /// The least that this is in runs that follow no script. Such events come in bursts, and one burst
-    /// moves a percentile as far as it moves the sum.
+    /// moves a count or percentile as far as it moves the sum.
     pub(super) least_error: f64,
     /// How many slices or runs it is made of. Samples always come by chance, and have none.
     pub(super) events: Option<u64>,
@@ -171,8 +171,10 @@ impl Summary {
             if row.is_empty() {
                 row.push(time(Measure::Total, durations.total as f64, Some(squares.sqrt()), reach));
             }
+            let spread_of_sum = squares.sqrt() / durations.total.max(1) as f64;
             row.push(Observation {
                 unit: None,
+                least_error: count * spread_of_sum,
                 ..time(Measure::Count, count, Some(count.sqrt()), reach * mean)
             });
             let error = (count >= FEWEST_VALUES)
@@ -182,7 +184,7 @@ impl Summary {
                 [(Measure::P50, 0.5), (Measure::P95, 0.95), (Measure::P99, 0.99)]
             {
                 let value = lengths.quantile(share);
-                let least_error = value * squares.sqrt() / durations.total.max(1) as f64;
+                let least_error = value * spread_of_sum;
                 row.push(Observation {
                     least_error,
                     ..time(measure, value, quantile_error(lengths, share), reach * count)

@@ -166,7 +166,11 @@ impl<'a> Jobs<'a> {
                 losses,
                 advice,
             };
-            let key = stamp::digest((options, stamp::version(file)));
+            let key = stamp::digest((
+                options,
+                self.plan.root.join(&input.mirrored),
+                stamp::version(file),
+            ));
             report.outputs.push(match self.make(input, source, product, &below, key) {
                 Ok((status, facts)) => {
                     let losses = facts.losses().unwrap_or_default();

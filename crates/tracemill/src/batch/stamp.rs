@@ -107,7 +107,7 @@ impl Stamp {
 
 /// What changes when a file does. Its time of change cannot be set back, as its other time can.
 pub(super) fn version(file: &Metadata) -> impl Debug + use<> {
-    (file.len(), file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec())
+    (file.ino(), file.len(), file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec())
 }
 
 pub(super) fn digest(of: impl Debug) -> String {

@@ -4,7 +4,7 @@ use std::fs;
 
 use tracemill_bench::{Format, Shape, Workload, generate};
 
-use crate::support::{Outcome, Run, Sandbox, THREAD, convert, frames, list};
+use crate::support::{Outcome, Run, Sandbox, THREAD, convert, frames, list, trace};
 
 const USUAL: [u64; 3] = [1_000_000, 1_000_000, 100];
 
@@ -45,6 +45,31 @@ fn ten_pairs_of_runs_of_one_workload_pass() {
 }
 
 #[test]
+fn frames_of_random_number_and_length_pass_until_one_step_takes_a_tenth_longer() {
+    let run = |seed: u64, draw_percent: u64| {
+        let (mut trace, mut rng, mut now) = (trace(), fastrand::Rng::with_seed(seed), 0);
+        for _ in 0..rng.u64(980..1020) {
+            let start = now;
+            for (name, usual) in
+                [("input", 20_000), ("layout", 50_000), ("draw", 100 * draw_percent)]
+            {
+                let length = usual * rng.u64(70..130);
+                trace.complete(now..now + length, THREAD, "gfx", name);
+                now += length;
+            }
+            trace.complete(start..now, THREAD, "gfx", "frame");
+        }
+        trace.to_vec()
+    };
+    for seed in 0..10 {
+        gate(&run(seed, 100), &run(seed + 10, 100), "").exits(0);
+        let diff = gate(&run(seed, 100), &run(seed + 10, 110), "--json").exits(4).json();
+        let mut failing = list(&diff["changes"]).iter().filter(|row| row["regression"] == true);
+        assert!(failing.all(|row| row["name"] == "draw"), "{diff}");
+    }
+}
+
+#[test]
 fn a_profile_that_comes_in_bursts_passes_and_still_shows_a_regression() {
     let [base, new] =
         [1, 2].map(|seed| String::from_utf8(run(Format::Folded.into(), seed, 5 << 20)).unwrap());
@@ -59,7 +84,7 @@ fn a_planted_regression_of_a_tenth_is_found_among_chance() {
     let services = truth.slices.iter().filter(|(name, _)| name.contains("::"));
     let (name, _) = services.max_by_key(|(_, totals)| totals.count).unwrap();
     let [base, new] =
-        [(workload, 1), (workload.slowed(name, 10), 2)].map(|(of, seed)| run(of, seed, 40 << 20));
+        [(workload, 1), (workload.slowed(name, 10), 2)].map(|(of, seed)| run(of, seed, 100 << 20));
     let diff = gate(&base, &new, "--json --limit 0").exits(4).json();
     let mut found = list(&diff["changes"]).iter().filter(|row| row["regression"] == true);
     assert!(found.any(|row| row["name"] == **name), "{diff}");

@@ -36,7 +36,8 @@ fn the_real_fuchsia_trace_has_perfettos_running_times_and_durations() {
     let ours = table(&cpu["threads"], &["tid", "running", "switches"]);
     assert_eq!((list(&ours).len(), list(&cpu["cores"]).len()), (threads.len(), cores.len()));
     for (ours, theirs) in list(&ours).iter().zip(&threads) {
-        assert_eq!([&ours[0], &ours[2]], [&theirs[0], &theirs[2]]);
+        // Perfetto keeps only 32 bits of a kernel thread's id.
+        assert_eq!((number(&ours[0]) & 0xffff_ffff, &ours[2]), (number(&theirs[0]), &theirs[2]));
         assert_near(&ours[1], &theirs[1], &theirs[2]);
     }
     for (ours, theirs) in list(&cpu["cores"]).iter().zip(&cores) {
