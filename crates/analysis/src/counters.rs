@@ -73,6 +73,8 @@ pub struct Counter {
 #[derive(Default)]
 pub(crate) struct Values {
     all: Distribution,
+    /// The same less the first value. A sketch of these tells apart values that are large and close.
+    changes: Distribution,
     sum: f64,
     /// The earliest and the latest.
     ends: Option<[(Nanos, f64); 2]>,
@@ -86,7 +88,8 @@ impl Values {
     pub(crate) fn add(&mut self, Point { time, value, .. }: Point) {
         self.all.add(value);
         self.sum += value;
-        let [_, latest] = self.ends.get_or_insert([(time, value); 2]);
+        let [(_, first), latest] = self.ends.get_or_insert([(time, value); 2]);
+        self.changes.add((value - *first).clamp(f64::MIN, f64::MAX));
         let gap = time.0.abs_diff(latest.0.0) as f64;
         (self.held, self.trailing) = (self.held + latest.1 * gap, self.trailing + value * gap);
         *latest = (time, value);
@@ -94,11 +97,14 @@ impl Values {
 
     pub(crate) fn finish(mut self, series: &Series, names: &Names) -> Counter {
         self.all.seal();
+        self.changes.seal();
         let [(start, first), (end, last)] = self.ends.unwrap_or_default();
         let (count, length) = (self.all.count(), end.0.abs_diff(start.0) as f64);
         let (min, max) = (self.all.quantile(0.0), self.all.quantile(1.0));
         // Rounding must not move the mean of equal values.
-        let mean = |sum: f64, weight: f64| (sum / weight).clamp(min, max);
+        let mean = |sum: f64, weight: f64| {
+            if sum.is_finite() { (sum / weight).clamp(min, max) } else { f64::NAN }
+        };
         let average = mean(self.sum, count as f64);
         Counter {
             pid: series.pid,
@@ -113,7 +119,11 @@ impl Values {
             average,
             time_average: if length > 0.0 { mean(self.held, length) } else { average },
             trailing_average: mean(self.trailing + first * FIRST_GAP, length + FIRST_GAP),
-            percentiles: self.all.percentiles(),
+            percentiles: Percentiles::by(|share| {
+                let (value, change) = (self.all.quantile(share), self.changes.quantile(share));
+                let is_finer = !self.all.is_exact() && change.abs() < value.abs() / 2.0;
+                if is_finer { (first + change).clamp(min, max) } else { value }
+            }),
             exact: self.all.is_exact(),
             first,
             last,

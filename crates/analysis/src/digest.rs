@@ -27,6 +27,8 @@ pub struct Digest {
     top: Top,
     /// The heaviest nodes, depth first: an index into `names`, a depth and a total.
     boxes: Vec<(usize, usize, u64)>,
+    /// How many nodes have a weight.
+    box_count: usize,
     names: Vec<String>,
     cpu: CpuUse,
     slowest: Slowest,
@@ -69,6 +71,7 @@ impl Digest {
                 activity: figures.activity.take(),
                 top,
                 boxes,
+                box_count: tree.totals()[1..].iter().filter(|&&total| total > 0).count(),
                 names: names.into_values().collect(),
                 cpu: std::mem::take(&mut figures.cpu).listed(context, MOST_ROWS),
                 slowest,

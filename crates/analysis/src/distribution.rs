@@ -25,6 +25,12 @@ pub struct Percentiles {
 }
 
 impl Percentiles {
+    pub(crate) fn by(quantile: impl Fn(f64) -> f64) -> Self {
+        let [p5, p25, p50, p75, p90, p95, p99] =
+            [0.05, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99].map(quantile);
+        Self { p5, p25, p50, p75, p90, p95, p99 }
+    }
+
     /// Each with its name.
     pub(crate) fn named(self) -> [(&'static str, f64); 7] {
         let Self { p5, p25, p50, p75, p90, p95, p99 } = self;
@@ -109,8 +115,6 @@ impl Distribution {
     }
 
     pub(crate) fn percentiles(&self) -> Percentiles {
-        let [p5, p25, p50, p75, p90, p95, p99] =
-            [0.05, 0.25, 0.5, 0.75, 0.9, 0.95, 0.99].map(|share| self.quantile(share));
-        Percentiles { p5, p25, p50, p75, p90, p95, p99 }
+        Percentiles::by(|share| self.quantile(share))
     }
 }

@@ -34,13 +34,15 @@ impl Side {
     pub(crate) fn compared_with(&self, base: &Self, rules: Rules) -> Result<Diff> {
         let mut diff = compare(&base.boots, &self.boots, rules)?;
         for side in [base, self] {
-            diff.advice.extend(side.skipped.first().map(|first| match side.skipped.len() {
-                1 => format!("{} is no trace, and was skipped", first.display()),
-                count => format!(
-                    "{count} files are no traces, and were skipped; the first is {}",
-                    first.display()
-                ),
-            }));
+            diff.advice.extend(side.skipped.first().and_then(|first| first.file_name()).map(
+                |first| match side.skipped.len() {
+                    1 => format!("{} is no trace, and was skipped", first.display()),
+                    count => format!(
+                        "{count} files are no traces, and were skipped; the first is {}",
+                        first.display()
+                    ),
+                },
+            ));
         }
         Ok(diff)
     }
@@ -69,7 +71,10 @@ impl Source {
     }
 
     pub(crate) fn summary(&self, context: &Context, reading: &mut Reading<'_>) -> Result<Summary> {
-        let figures = self.figures(context, reading, Wanted::for_comparing(self.grouping))?;
+        // Scheduling has no names to select by, and would outweigh what was asked for.
+        let wanted =
+            Wanted { cpu: !self.selection.has_labels(), ..Wanted::for_comparing(self.grouping) };
+        let figures = self.figures(context, reading, wanted)?;
         let mut summary = Summary::new(context, figures, reading.name());
         summary.event = summary.event.map(|event| tracemill_read::bare_event_name(&event).into());
         Ok(summary)

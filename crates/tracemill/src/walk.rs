@@ -1,7 +1,12 @@
 //! Finds the traces in a folder.
 
+use std::fs::File;
+use std::io::{BufReader, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Deserializer;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::{Compression, Error, Result};
@@ -23,7 +28,7 @@ pub(crate) fn files(
     let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
     entries.filter_entry(is_wanted).filter_map(|entry| match entry {
         Ok(entry) => entry.file_type().is_file().then(|| (entry.into_path(), Ok(()))),
-        // All that it leads to is listed anyway.
+        // It leads back up, and would bring the whole folder again.
         Err(error) if error.loop_ancestor().is_some() => None,
         Err(error) => {
             let path = error.path()?.to_owned();
@@ -43,9 +48,22 @@ pub(crate) fn is_bystander(path: &Path, error: &Error) -> bool {
     let plain =
         if Compression::for_path(path).is_some() { path.with_extension("") } else { path.into() };
     let ending = plain.extension().unwrap_or_default().to_ascii_lowercase();
-    // Much JSON is no trace, but an empty file of it is most likely a recording that failed.
-    let is_empty_json = ending == "json" && path.metadata().is_ok_and(|file| file.len() == 0);
-    matches!(error, Error::Unrecognised { .. })
-        && !ENDINGS.iter().any(|known| ending == *known)
-        && !is_empty_json
+    let is_jitdump =
+        plain.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"jit-"));
+    // Much JSON is no trace, but a piece of it is most likely a recording that broke off.
+    let starts_whole = |file| {
+        IgnoredAny::deserialize(&mut Deserializer::from_reader(BufReader::new(file))).is_ok()
+    };
+    match error {
+        _ if ENDINGS.iter().any(|known| ending == *known) && !is_jitdump => false,
+        Error::Unrecognised { .. } => ending != "json" || File::open(path).is_ok_and(starts_whole),
+        // A link that leads nowhere.
+        Error::Read { cause, .. } => {
+            cause.kind() == ErrorKind::NotFound
+                && ending != "json"
+                && !path.exists()
+                && path.extension().is_some()
+        }
+        _ => false,
+    }
 }

@@ -2,6 +2,8 @@
 
 mod flame;
 mod judge;
+mod noise;
+mod row;
 mod summary;
 
 use serde::Serialize;
@@ -55,6 +57,8 @@ pub struct Diff {
     pub slower: usize,
     /// How many are speed-ups.
     pub faster: usize,
+    /// How many would be regressions, were they not within the noise.
+    pub in_doubt: usize,
     /// How many are above the floor, those within the noise included.
     pub change_count: usize,
     /// Regressions, then the others that count, then those within the noise, each the largest first.

@@ -9,7 +9,7 @@ use tracemill_model::Unit;
 use super::{Measure, Run, Subject};
 use crate::distribution::{Distribution, SKETCH_ERROR};
 use crate::figures::{Durations, Work};
-use crate::{CpuUse, Figures, Top, TreeNode, View, top};
+use crate::{CpuUse, Figures, Percentiles, Top, TreeNode, View, top};
 
 /// The nodes of each run that a flame graph is made from.
 const FLAME_NODES: usize = 10_000;
@@ -27,25 +27,32 @@ pub(super) struct Observation {
     pub(super) measure: Measure,
     pub(super) unit: Option<Unit>,
     pub(super) value: f64,
-    /// Its standard error if the run's events came by chance, unless they are too few to tell.
-    pub(super) error: Option<f64>,
-    /// The least that this is in runs that follow no script. Such events come in bursts, and one burst
-    /// moves a count or percentile as far as it moves the sum.
-    pub(super) least_error: f64,
-    /// How many slices or runs it is made of. Samples always come by chance, and have none.
+    /// Its standard error if events come at random, unless they are too few to tell.
+    pub(super) random_error: Option<f64>,
+    /// The same if a script fixes how many there are, and only their lengths vary.
+    pub(super) scripted_error: Option<f64>,
+    /// How many slices or runs it is made of. Samples always come at random, and have none.
     pub(super) events: Option<u64>,
     /// The share of the whole that a change of 1 in it stands for.
     pub(super) reach: f64,
+}
+
+/// A subject's figures in one run.
+#[derive(Default)]
+pub(super) struct Observations {
+    pub(super) all: Vec<Observation>,
+    /// Of its durations, if they are enough to have a shape.
+    pub(super) shape: Option<Percentiles>,
 }
 
 /// What is compared of one run.
 pub struct Summary {
     /// Which run it is.
     pub run: Run,
-    pub(super) rows: BTreeMap<Key, Vec<Observation>>,
+    pub(super) rows: BTreeMap<Key, Observations>,
     /// What its stacks measure, if it has any.
     pub(super) stacks: Option<(Unit, StackSource)>,
-    /// The event that its samples count, if they do.
+    /// The event or mode that its samples are of, if the recording says.
     pub event: Option<String>,
     pub(super) has_scheduling: bool,
     pub(super) flame: Vec<TreeNode>,
@@ -95,17 +102,18 @@ impl Summary {
     }
 
     fn add(&mut self, key: Key, observation: Observation) {
-        self.rows.entry(key).or_default().push(observation);
+        self.rows.entry(key).or_default().all.push(observation);
     }
 
     fn add_stacks(&mut self, top: &Top, figures: &Figures) {
         let (unit, is_sampled) = (Some(top.unit), top.source == StackSource::Samples);
         self.stacks = Some((top.unit, top.source));
-        self.event = figures
+        // The two clocks of perf measure the same.
+        let event = figures
             .metadata
             .get("event")
-            .filter(|_| matches!(top.unit, Unit::Events | Unit::Samples) && is_sampled)
-            .cloned();
+            .filter(|_| matches!(top.unit, Unit::Events | Unit::Samples));
+        self.event = event.or(figures.metadata.get("mode")).filter(|_| is_sampled).cloned();
         // What one sample weighs. A sum of bytes or of time need not say how many it is made of.
         let grain = match (top.unit, figures.sampling) {
             (Unit::Samples, _) => 1.0,
@@ -116,15 +124,16 @@ impl Summary {
             _ => top.total as f64 / top.samples as f64,
         };
         let reach = self.reach(top.total, top.unit);
-        let observe = |measure, weight: u64, squares: f64, events| {
+        let observe = |measure, weight: u64, variances: [f64; 2], events| {
             let value = weight as f64;
-            let error = Some(if is_sampled { value * grain } else { squares }.sqrt());
+            let variances = if is_sampled { [value * grain; 2] } else { variances };
+            let [random_error, scripted_error] = variances.map(|variance| Some(variance.sqrt()));
             Observation {
                 measure,
                 unit,
                 value,
-                error,
-                least_error: 0.0,
+                random_error,
+                scripted_error,
                 events: (!is_sampled).then_some(events),
                 reach,
             }
@@ -132,15 +141,18 @@ impl Summary {
 
         for function in &top.functions {
             let (name, file) = split(&function.location.name);
-            let of_name = figures.slices.get(&name).filter(|of| !is_sampled && of.total > 0);
+            let of_name = figures.slices.get(&name).filter(|of| of.total > 0);
             // At worst, self time comes in whole durations.
-            let typical_length = of_name.map_or(0.0, |of| of.squares as f64 / of.total as f64);
+            let for_each_nanosecond = of_name.map_or([0.0; 2], |of| {
+                variances(of.total, of.squares as f64, of.lengths.count())
+                    .map(|variance| variance / of.total as f64)
+            });
             let key = (if is_sampled { Subject::Function } else { Subject::Slice }, name, file);
             for (measure, weight) in
                 [(Measure::SelfWeight, function.self_weight), (Measure::Total, function.total)]
             {
-                let squares = typical_length * weight as f64;
-                self.add(key.clone(), observe(measure, weight, squares, function.self_samples));
+                let variances = for_each_nanosecond.map(|variance| variance * weight as f64);
+                self.add(key.clone(), observe(measure, weight, variances, function.self_samples));
             }
         }
         let names = &figures.names;
@@ -149,46 +161,57 @@ impl Summary {
                 (names.process(thread.pid), names.thread(Some(thread.pid), thread.tid), (work, 0))
             });
         for (key, (work, _)) in by_owner(threads) {
-            self.add(key, observe(Measure::Total, work.weight, work.squares, 0));
+            // Under a script, the judge takes its error from those of the names.
+            self.add(key, observe(Measure::Total, work.weight, [work.squares, 0.0], 0));
         }
     }
 
     fn add_durations(&mut self, subject: Subject, table: &BTreeMap<String, Durations>, reach: f64) {
         for (name, durations) in table.iter().filter(|(_, of)| of.lengths.count() > 0) {
-            let (lengths, mean, squares) =
-                (&durations.lengths, durations.mean(), durations.squares as f64);
+            let (lengths, mean, total) = (&durations.lengths, durations.mean(), durations.total);
             let (events, count) = (Some(lengths.count()), lengths.count() as f64);
-            let time = |measure, value, error, reach| Observation {
-                measure,
-                unit: Some(Unit::Nanos),
-                value,
-                error,
-                least_error: 0.0,
-                events,
-                reach,
+            let [random, scripted] =
+                variances(total, durations.squares as f64, lengths.count()).map(f64::sqrt);
+            // Events come in bursts, and one burst moves a count or percentile as far as the sum.
+            let burst = |value: f64| value * random / total.max(1) as f64;
+            let time = |measure, value, [random_error, scripted_error]: [Option<f64>; 2], reach| {
+                Observation {
+                    measure,
+                    unit: Some(Unit::Nanos),
+                    value,
+                    random_error,
+                    scripted_error,
+                    events,
+                    reach,
+                }
             };
-            let row = self.rows.entry((subject, name.clone(), None)).or_default();
-            if row.is_empty() {
-                row.push(time(Measure::Total, durations.total as f64, Some(squares.sqrt()), reach));
+            let Observations { all, shape } =
+                self.rows.entry((subject, name.clone(), None)).or_default();
+            *shape = (count >= FEWEST_VALUES).then(|| lengths.percentiles());
+            if all.is_empty() {
+                all.push(time(Measure::Total, total as f64, [random, scripted].map(Some), reach));
             }
-            let spread_of_sum = squares.sqrt() / durations.total.max(1) as f64;
-            row.push(Observation {
+            let errors = [burst(count).max(count.sqrt()), 0.0].map(Some);
+            all.push(Observation {
                 unit: None,
-                least_error: count * spread_of_sum,
-                ..time(Measure::Count, count, Some(count.sqrt()), reach * mean)
+                ..time(Measure::Count, count, errors, reach * mean)
             });
-            let error = (count >= FEWEST_VALUES)
-                .then(|| ((squares / count - mean * mean).max(0.0) / count).sqrt());
-            row.push(time(Measure::Average, mean, error, reach * count));
+            all.push(time(
+                Measure::Average,
+                mean,
+                [shape.map(|_| scripted / count); 2],
+                reach * count,
+            ));
             for (measure, share) in
                 [(Measure::P50, 0.5), (Measure::P95, 0.95), (Measure::P99, 0.99)]
             {
-                let value = lengths.quantile(share);
-                let least_error = value * spread_of_sum;
-                row.push(Observation {
-                    least_error,
-                    ..time(measure, value, quantile_error(lengths, share), reach * count)
-                });
+                let (value, error) = (lengths.quantile(share), quantile_error(lengths, share));
+                all.push(time(
+                    measure,
+                    value,
+                    [error.map(|error| error.max(burst(value))), error],
+                    reach * count,
+                ));
             }
         }
     }
@@ -198,23 +221,30 @@ impl Summary {
             let work = Work { weight: thread.running, squares: thread.squares };
             (thread.process.as_deref(), thread.name.as_deref(), (work, thread.switches))
         });
-        let reach = self.reach(cpu.running, Unit::Nanos);
-        for (key, (work, runs)) in by_owner(threads) {
-            let (value, error) = (work.weight as f64, Some(work.squares.sqrt()));
+        let (measure, unit, reach) =
+            (Measure::Cpu, Some(Unit::Nanos), self.reach(cpu.running, Unit::Nanos));
+        for (key, (Work { weight, squares }, runs)) in by_owner(threads) {
+            let [random_error, scripted_error] =
+                variances(weight, squares, runs).map(|variance| Some(variance.sqrt()));
             self.add(
                 key,
                 Observation {
-                    measure: Measure::Cpu,
-                    unit: Some(Unit::Nanos),
-                    value,
-                    error,
-                    least_error: 0.0,
+                    measure,
+                    unit,
+                    value: weight as f64,
+                    random_error,
+                    scripted_error,
                     events: Some(runs),
                     reach,
                 },
             );
         }
     }
+}
+
+/// Of a sum of lengths, if their number is random and if it is fixed.
+fn variances(sum: u64, squares: f64, count: u64) -> [f64; 2] {
+    [squares, (squares - (sum as f64).powi(2) / count.max(1) as f64).max(0.0)]
 }
 
 /// Lines, folders and ids change from build to build.

@@ -4,6 +4,7 @@ mod labels;
 mod owners;
 mod pattern;
 
+use std::fmt;
 use std::ops::Range;
 
 use tracemill_model::Nanos;
@@ -39,6 +40,36 @@ pub struct Selection {
     processes: Vec<Pattern>,
     threads: Vec<Pattern>,
     is_of_trace2json: bool,
+}
+
+/// As the options that make it, so the default is no text.
+impl fmt::Display for Selection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let time = |moment| match moment {
+            Moment::After(Nanos(time)) => format!("{time}ns"),
+            Moment::At(Nanos(time)) => format!("@{time}ns"),
+        };
+        let times = [
+            ("start", self.start),
+            ("end", self.end),
+            (
+                "min-duration",
+                Some(self.min_duration).filter(|&of| of > Nanos(0)).map(Moment::After),
+            ),
+        ];
+        let mut options = Vec::from_iter(
+            times
+                .into_iter()
+                .filter_map(|(name, moment)| Some(format!("--{name} {}", time(moment?)))),
+        );
+        for (name, patterns) in
+            [("process", &self.processes), ("thread", &self.threads), ("name", &self.names)]
+        {
+            options.extend(patterns.iter().map(|pattern| format!("--{name} {:?}", pattern.text)));
+        }
+        options.extend(self.categories.iter().map(|category| format!("--category {category:?}")));
+        f.write_str(&options.join(" "))
+    }
 }
 
 impl Selection {
@@ -93,7 +124,8 @@ impl Selection {
         !(self.processes.is_empty() && self.threads.is_empty())
     }
 
-    pub(crate) fn has_labels(&self) -> bool {
+    #[doc(hidden)]
+    pub fn has_labels(&self) -> bool {
         !(self.is_of_trace2json || self.names.is_empty() && self.categories.is_empty())
     }
 

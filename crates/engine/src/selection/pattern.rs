@@ -6,7 +6,7 @@ use crate::{Error, Result};
 
 #[derive(Clone, Debug)]
 pub(super) struct Pattern {
-    text: String,
+    pub(super) text: String,
     pub(super) whole: Regex,
 }
 

@@ -97,7 +97,10 @@ impl CallTree {
             .zip(names)
             .for_each(|(function, name)| function.name = name.into());
         if any_joined {
-            Self::new(symbols, self.stacks, self.unit, self.source)
+            Self {
+                tallies: self.tallies,
+                ..Self::new(symbols, self.stacks, self.unit, self.source)
+            }
         } else {
             Self { symbols, ..self }
         }

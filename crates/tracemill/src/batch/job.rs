@@ -6,10 +6,11 @@ use std::time::Instant;
 
 use serde::{Serialize, Serializer};
 
-use super::plan::{Input, Plan};
+use super::inputs::Input;
+use super::plan::Plan;
 use super::stamp::{self, Facts, Stamp};
 use super::{Batch, Product};
-use crate::{Error, LossCount, Report, Result, Severity, Source, Target, walk};
+use crate::{Error, LossCount, Report, Result, Severity, Source, Target};
 
 /// How an input fared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -130,7 +131,12 @@ impl<'a> Jobs<'a> {
         match &input.found {
             Ok(file) => self.make_all(input, file, source, &mut report)?,
             Err(error) => {
-                (report.status, report.error) = (InputStatus::Failed, Some(error.to_string()))
+                report.status = if input.is_bystander(error) {
+                    InputStatus::Skipped
+                } else {
+                    InputStatus::Failed
+                };
+                report.error = Some(error.to_string());
             }
         }
         report.losses = report.outputs.iter().flat_map(|output| output.losses.clone()).collect();
@@ -184,8 +190,11 @@ impl<'a> Jobs<'a> {
                     }
                 }
                 Err(Error::Cancelled) => return Err(Error::Cancelled),
+                // One that has an output was a trace before.
                 Err(error)
-                    if input.is_found_in_folder && walk::is_bystander(&input.path, &error) =>
+                    if input.is_bystander(&error)
+                        && !failed.path.exists()
+                        && report.outputs.is_empty() =>
                 {
                     (report.status, report.error) = (InputStatus::Skipped, Some(error.to_string()));
                     break;
@@ -210,31 +219,41 @@ impl<'a> Jobs<'a> {
     ) -> Result<(OutputStatus, Facts)> {
         let (path, origin) = (self.batch.folder.join(below), self.plan.root.join(&input.mirrored));
         let unwritable = |cause| Error::Write { name: path.display().to_string(), cause };
+        let refuse = |reason: String| Err(unwritable(std::io::Error::other(reason)));
+        if !path.exists() {
+            // What is no trace gets no stamp and no folder.
+            source.read(|_, reading| reading.recognise())?;
+        }
         let mut stamp = Stamp::lock(&self.batch.folder, below).map_err(unwritable)?;
-        if let Some(facts) =
-            stamp.read().filter(|facts| !self.batch.force && stamp.vouches_for(facts, &path))
-        {
-            if is_another(&facts, &origin) {
-                let cause = format!(
+        match (fs::symlink_metadata(&path), stamp.read()) {
+            (Ok(earlier), _) if !earlier.is_file() => {
+                return refuse("it is there, and is no plain file; remove it".into());
+            }
+            (Ok(_), Some(facts)) if !self.batch.force && is_another(&facts, &origin) => {
+                return refuse(format!(
                     "it is the output of {}; give both batches one --root above their inputs, or use --force",
                     facts.input
-                );
-                return Err(unwritable(std::io::Error::other(cause)));
+                ));
             }
-            if facts.key == key && facts.losses().is_some() {
+            (Ok(earlier), Some(facts))
+                if !self.batch.force
+                    && facts.key == key
+                    && facts.losses().is_some()
+                    && stamp.vouches_for(&facts, &earlier) =>
+            {
                 return Ok((OutputStatus::Current, facts));
             }
+            (_, Some(facts)) => {
+                stamp.write(&Facts { key: String::new(), ..facts }).map_err(unwritable)?
+            }
+            _ => {}
         }
-        if let Some(folder) = path.parent().filter(|folder| !folder.is_dir()) {
-            // What is no trace gets no folder.
-            source.read(|_, reading| reading.recognise())?;
-            fs::create_dir_all(folder).map_err(unwritable)?;
-        }
-        stamp.clear().map_err(unwritable)?;
+        path.parent().map_or(Ok(()), fs::create_dir_all).map_err(unwritable)?;
         let report = self.write(source, product, &path)?;
-        let size = fs::metadata(&path).map_err(unwritable)?.len();
-        let facts = Facts::new(origin.display().to_string(), key, size, report);
+        let output = fs::metadata(&path).map_err(unwritable)?;
+        let facts = Facts::new(origin.display().to_string(), key, output.len(), report);
         stamp.write(&facts).map_err(unwritable)?;
+        stamp.seal(&output);
         Ok((OutputStatus::Written, facts))
     }
 

@@ -1,5 +1,6 @@
 //! Converts many traces, unattended.
 
+mod inputs;
 mod job;
 mod plan;
 mod stamp;
@@ -13,9 +14,10 @@ use tracemill_engine::Context;
 use tracemill_engine::output::Output;
 
 use crate::{Compression, MetricList, OutputFormat, Progress, Resources, Result, Source, Stage};
+use inputs::Input;
 use job::Jobs;
 pub use job::{InputReport, InputStatus, OutputReport, OutputStatus};
-use plan::{Input, Plan};
+use plan::Plan;
 
 /// From this size on, one file keeps all cores busy. A compressed one counts several times.
 const LARGE: u64 = 16 << 20;
@@ -140,15 +142,9 @@ impl Batch {
         let plan = Plan::new(self)?;
         let jobs = Jobs::new(self, like, &plan)?;
         let context = Context::new(like.resources.clone(), None);
-        let files =
-            Vec::from_iter(plan.inputs.iter().flat_map(|input| input.found.as_ref().ok().cloned()));
-        let report = self
-            .report
-            .as_ref()
-            .map(|path| Output::create(&context, path, Compression::for_path(path), &files))
-            .transpose()?;
-        drop(files);
-
+        let create =
+            |path: &PathBuf| Output::create(&context, path, Compression::for_path(path), &[]);
+        let report = self.report.as_ref().map(create).transpose()?;
         let reports = do_all(&jobs, like, &plan.inputs, &on_done)?;
         if let Some(mut output) = report {
             for report in &reports {

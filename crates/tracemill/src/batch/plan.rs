@@ -1,36 +1,20 @@
-//! Which inputs a batch has, and what their outputs are called.
+//! Which inputs a shard has, and what their outputs are called.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
-use std::fs::{self, Metadata};
-use std::io;
+use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use tracemill_engine::output::sweep;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::inputs::{Input, absolute, list, root_of, set_report_apart, unreadable};
 use super::{Batch, Product};
-use crate::{Compression, Error, MetricList, OutputFormat, Result, walk};
+use crate::{Compression, Error, MetricList, OutputFormat, Result};
 
 /// File systems allow 255 bytes, of which the rest is for a hash and the endings.
 const LONGEST_NAME: usize = 210;
-
-pub(super) struct Input {
-    /// As the user spelled it.
-    pub(super) path: PathBuf,
-    /// Its path below the root.
-    pub(super) mirrored: PathBuf,
-    /// Whether it only lay in a folder, and so may be no trace.
-    pub(super) is_found_in_folder: bool,
-    pub(super) found: Result<Metadata>,
-}
-
-impl Input {
-    pub(super) fn size(&self) -> u64 {
-        self.found.as_ref().map_or(0, Metadata::len)
-    }
-}
 
 pub(super) struct Plan {
     /// Those of this shard, in order.
@@ -38,49 +22,12 @@ pub(super) struct Plan {
     /// These two are absolute.
     pub(super) root: PathBuf,
     pub(super) folder: PathBuf,
-    /// What no output may be called: mirrored folders, and inputs that lie among the outputs.
+    /// What no output may be called: mirrored folders, and the inputs and report that lie among the outputs.
     taken: BTreeSet<PathBuf>,
 }
 
 fn hash(path: &Path) -> u64 {
     xxh3_64(path.as_os_str().as_bytes())
-}
-
-/// Links keep their names, unless `..` follows them.
-fn absolute(path: &Path) -> io::Result<PathBuf> {
-    let mut whole = PathBuf::new();
-    for part in std::path::absolute(path)?.components() {
-        whole.push(part);
-        if part == Component::ParentDir {
-            whole = whole.canonicalize()?;
-        }
-    }
-    Ok(whole)
-}
-
-fn unreadable(path: &Path) -> impl Fn(io::Error) -> Error {
-    move |cause| Error::Read { name: path.display().to_string(), cause }
-}
-
-fn unusable(path: &Path, reason: impl Into<String>) -> Error {
-    Error::Unusable { name: path.display().to_string(), reason: reason.into() }
-}
-
-/// See [`Batch::root`]. Each path is absolute, and comes with whether it is a folder.
-fn root_of(given: &[(PathBuf, bool)]) -> io::Result<PathBuf> {
-    let is_above_all = |root: &Path| {
-        given.iter().all(|(path, is_folder)| path.starts_with(root) && (*is_folder || path != root))
-    };
-    Ok(match (given, std::env::current_dir()?) {
-        ([(folder, true)], _) => folder.clone(),
-        (_, here) if is_above_all(&here) => here,
-        _ => given[0]
-            .0
-            .ancestors()
-            .find(|folder| is_above_all(folder))
-            .unwrap_or(Path::new("/"))
-            .into(),
-    })
 }
 
 impl Plan {
@@ -98,80 +45,38 @@ impl Plan {
             Some(root) => absolute(root).map_err(unreadable(root))?,
             None => root_of(&given).map_err(unreadable(Path::new(".")))?,
         };
-        if let Some((outside, _)) = given
-            .iter()
-            .find(|(path, is_folder)| !path.starts_with(&root) || *path == root && !is_folder)
-        {
-            return Err(unusable(
-                outside,
-                format!(
-                    "it is not below {}; give --root a folder above all inputs",
-                    root.display()
-                ),
-            ));
-        }
         let unwritable = |cause| Error::Write { name: batch.folder.display().to_string(), cause };
         let folder = fs::create_dir_all(&batch.folder)
             .and_then(|()| batch.folder.canonicalize())
             .map_err(unwritable)?;
-        let is_own = |path: &Path, own: &Path| path.canonicalize().is_ok_and(|path| path == own);
-        let report = batch.report.as_ref().and_then(|report| report.canonicalize().ok());
-        let is_report = |path: &Path| {
-            report
-                .as_ref()
-                .is_some_and(|own| own.file_name() == path.file_name() && is_own(path, own))
-        };
-
-        let mut all = BTreeMap::new();
-        for (spelled, (path, is_folder)) in batch.inputs.iter().zip(&given) {
-            let mirrored = path.strip_prefix(&root).expect("it is below the root");
-            if !is_folder {
-                all.insert(mirrored.to_owned(), (spelled.clone(), false, Ok(())));
-            } else if is_own(path, &folder) {
-                return Err(unusable(
-                    spelled,
-                    "it is also the output folder, whose files the next run would take for inputs; choose another",
-                ));
-            } else {
-                for (file, listed) in walk::files(spelled, |path| {
-                    is_report(path) || path.is_dir() && is_own(path, &folder)
-                }) {
-                    let below = file.strip_prefix(spelled).expect("it was found there");
-                    all.entry(mirrored.join(below).components().collect())
-                        .or_insert((file, true, listed));
-                }
-            }
+        let mut all = list(batch, &given, &root, &folder)?;
+        if let Some(report) = &batch.report {
+            set_report_apart(report, &mut all)?;
         }
 
+        let found =
+            || all.values().filter(|input| input.found.is_ok()).map(|input| &input.mirrored);
         let mut taken = BTreeSet::from_iter(
-            all.keys().flat_map(|path| path.ancestors().skip(1)).map(Path::to_owned),
+            found().flat_map(|path| path.ancestors().skip(1)).map(Path::to_owned),
         );
         let real_root = root.canonicalize().unwrap_or(root.clone());
-        taken.extend(
-            all.keys().filter_map(|path| {
-                Some(real_root.join(path).strip_prefix(&folder).ok()?.to_owned())
-            }),
-        );
-        let is_in_shard = |path: &Path| {
+        let report = batch.report.iter().filter_map(|path| {
+            Some(absolute(path).ok()?.parent()?.canonicalize().ok()?.join(path.file_name()?))
+        });
+        let others = found().map(|path| real_root.join(path)).chain(report);
+        taken.extend(others.filter_map(|path| Some(path.strip_prefix(&folder).ok()?.to_owned())));
+
+        let is_in_shard = |input: &Input| {
             batch.shard.is_none_or(|shard| {
-                hash(path) % u64::from(shard.count) + 1 == u64::from(shard.number)
+                hash(&input.mirrored) % u64::from(shard.count) + 1 == u64::from(shard.number)
             })
         };
-        let inputs =
-            Vec::from_iter(all.into_iter().filter(|(mirrored, _)| is_in_shard(mirrored)).map(
-                |(mirrored, (path, is_found_in_folder, listed))| {
-                    let found = listed.and_then(|()| {
-                        match fs::metadata(&path).map_err(unreadable(&path))? {
-                            file if file.is_file() => Ok(file),
-                            _ => Err(unusable(&path, "it is no plain file; save it as one")),
-                        }
-                    });
-                    Input { path, mirrored, is_found_in_folder, found }
-                },
-            ));
-        BTreeSet::from_iter(inputs.iter().flat_map(|input| input.mirrored.parent()))
-            .into_iter()
-            .for_each(|below| sweep(&folder.join(below)));
+        let inputs = Vec::from_iter(all.into_values().filter(is_in_shard));
+        let folders = inputs
+            .iter()
+            .filter(|input| input.found.is_ok())
+            .flat_map(|input| input.mirrored.parent());
+        BTreeSet::from_iter(folders).into_iter().for_each(|below| sweep(&folder.join(below)));
         Ok(Self { inputs, root, folder, taken })
     }
 

@@ -1,13 +1,13 @@
 //! Remembers what each output was made from, so that a rerun can pass it over.
 //!
-//! A stamp is also its output's lock. It is emptied before the output is written and filled after
-//! that, so a kill at any moment leaves it either true or unreadable.
+//! A stamp is also its output's lock. It loses its key before the output is written and gets the new
+//! one after that, so a kill at any moment leaves it either true or stale.
 
 use std::fmt::Debug;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
 use std::os::unix::fs::{FileExt, MetadataExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
@@ -26,7 +26,8 @@ pub(super) struct Facts {
     pub(super) key: String,
     pub(super) output_size: u64,
     pub(super) format: String,
-    losses: Vec<(String, u64, u64, Vec<String>)>,
+    /// Each a name, a count, the first offset and the subjects.
+    pub(super) losses: Vec<(String, u64, u64, Vec<String>)>,
     pub(super) advice: Vec<String>,
 }
 
@@ -61,19 +62,51 @@ impl Facts {
     }
 }
 
+/// The stamp of `output`, a path below `folder`.
+fn path_of(folder: &Path, output: &Path) -> PathBuf {
+    folder.join(FOLDER).join(format!("{:032x}", xxh3_128(output.as_os_str().as_encoded_bytes())))
+}
+
+/// Tells the files that any batch wrote.
+#[derive(Default)]
+pub(super) struct Outputs {
+    /// The folder that was last asked about, its real path, and those at or above it that have stamps.
+    latest: Option<(PathBuf, PathBuf, Vec<PathBuf>)>,
+}
+
+impl Outputs {
+    /// The real path of the output folder that has a stamp for `file`.
+    pub(super) fn folder_of(&mut self, file: &Path) -> Option<&Path> {
+        let (parent, name) = (file.parent()?, file.file_name()?);
+        self.latest.take_if(|(asked, ..)| asked != parent);
+        let (_, real, stamped) = self.latest.get_or_insert_with(|| {
+            let real = Path::new(".").join(parent).canonicalize().unwrap_or_default();
+            let stamped = real
+                .ancestors()
+                .filter(|folder| folder.join(FOLDER).is_dir())
+                .map(Path::to_owned)
+                .collect();
+            (parent.into(), real, stamped)
+        });
+        let real = real.join(name);
+        stamped.iter().map(PathBuf::as_path).find(|folder| {
+            real.strip_prefix(folder).is_ok_and(|below| path_of(folder, below).exists())
+        })
+    }
+}
+
 /// The stamp of one output, locked until it is dropped.
 pub(super) struct Stamp(File);
 
 impl Stamp {
     /// Waits for any other job that is at `output`, a path below `folder`.
     pub(super) fn lock(folder: &Path, output: &Path) -> io::Result<Self> {
-        let name = format!("{:032x}", xxh3_128(output.as_os_str().as_encoded_bytes()));
         let file = File::options()
             .read(true)
             .write(true)
             .create(true)
             .truncate(false)
-            .open(folder.join(FOLDER).join(name))?;
+            .open(path_of(folder, output))?;
         // Without locks two jobs may do the same work, and each output still appears whole.
         let _ = file.lock();
         Ok(Self(file))
@@ -85,23 +118,23 @@ impl Stamp {
         serde_json::from_slice(&text).ok()
     }
 
-    /// Whether the file is the one that `facts` are about, and has not been written since.
-    pub(super) fn vouches_for(&self, facts: &Facts, output: &Path) -> bool {
-        let check = || -> io::Result<bool> {
-            let output = fs::metadata(output)?;
-            Ok(output.len() == facts.output_size
-                && output.modified()? <= self.0.metadata()?.modified()?)
-        };
-        check().unwrap_or(false)
-    }
-
-    pub(super) fn clear(&self) -> io::Result<()> {
-        // ext4 flushes a file that was truncated when it is closed, which is slow.
-        if self.0.metadata()?.len() > 0 { self.0.set_len(0) } else { Ok(()) }
+    /// Whether `output` is the very file that `facts` are about.
+    pub(super) fn vouches_for(&self, facts: &Facts, output: &Metadata) -> bool {
+        let own = self.0.metadata().and_then(|own| own.modified());
+        output.len() == facts.output_size
+            && own.is_ok_and(|own| output.modified().is_ok_and(|time| time == own))
     }
 
     pub(super) fn write(&self, facts: &Facts) -> io::Result<()> {
-        self.0.write_all_at(&serde_json::to_vec(facts)?, 0)
+        let text = serde_json::to_vec(facts)?;
+        self.0.write_all_at(&text, 0)?;
+        self.0.set_len(text.len() as u64)
+    }
+
+    /// Takes the output's time as its own. In its text that would make the stamps of equal runs differ.
+    pub(super) fn seal(&self, output: &Metadata) {
+        // Only its owner may do that, and for others it stays stale.
+        let _ = output.modified().and_then(|time| self.0.set_modified(time));
     }
 }
 

@@ -63,7 +63,7 @@ impl Source {
                 "file": self.path.file_name().filter(|&name| name != "-").map(|name| name.to_string_lossy()),
                 "format": reading.format().name(),
                 "from": self.format.map(|format| format.name()),
-                "event": self.event,
+                "event": self.event, "selection": self.selection.to_string(),
                 "losses": context.losses(),
                 "advice": context.advice(),
                 "comparison": diff.as_ref().map(comparison),
@@ -93,7 +93,7 @@ fn comparison(diff: &Diff) -> Value {
         "base": side(&diff.base),
         "new": side(&diff.new),
         "gaps": Vec::from_iter(gaps.take(MOST_RUNS)),
-        "change_count": diff.change_count,
+        "advice": diff.advice, "change_count": diff.change_count,
         "changes": Vec::from_iter(changes),
     })
 }

@@ -2,10 +2,10 @@
 
 /** @typedef {{name: string, severity: string, count: Integer, first_offset: Integer, description: string, subjects: string[], remedy: string | null}} Loss */
 /** @typedef {{cells: string[], name: string, percent: number | null, base: number, new: number, noise: number | null}} Change */
-/** @typedef {{conclusion: string, base: string, new: string, gaps: string[], change_count: number, changes: Change[]}} Comparison */
-/** @typedef {{file: string | null, format: string, from: string | null, event: string | null, losses: Loss[], advice: string[], comparison: Comparison | null}} About */
+/** @typedef {{conclusion: string, base: string, new: string, gaps: string[], advice: string[], change_count: number, changes: Change[]}} Comparison */
+/** @typedef {{file: string | null, format: string, from: string | null, event: string | null, selection: string, losses: Loss[], advice: string[], comparison: Comparison | null}} About */
 /** @typedef {{name: string, file: string | null, line: number | null, self: Integer, total: Integer, self_samples: Integer}} HotFunction */
-/** @typedef {{unit: string, source: string, total: Integer, samples: Integer, function_count: number, node_count: number, functions: HotFunction[]}} Top */
+/** @typedef {{unit: string, source: string, total: Integer, samples: Integer, function_count: number, functions: HotFunction[]}} Top */
 /** @typedef {{total: Integer, running: Integer, idle: Integer, unattributed: Integer, switches: Integer}} CpuTime */
 /** @typedef {{pid: Integer | null, name: string | null, running: Integer, runnable: Integer, switches: Integer}} ProcessUse */
 /** @typedef {ProcessUse & {tid: Integer, process: string | null, longest_wait: Integer}} ThreadUse */
@@ -20,6 +20,7 @@
  * @property {Activity | null} activity
  * @property {Top} top
  * @property {[number, number, Integer][]} boxes
+ * @property {number} box_count
  * @property {string[]} names
  * @property {CpuUse} cpu
  * @property {Slowest} slowest
@@ -28,9 +29,10 @@
 /** @typedef {ReturnType<typeof timeline>['select']} Select */
 
 /** @param {About} about @param {Digest} digest @returns {HTMLElement[]} */
-function summary({ format, losses, advice }, { duration_ns: length, top, cpu, counters }) {
+function summary({ format, selection, losses, advice }, { duration_ns: length, top, cpu, counters }) {
   const facts = [
     ['Format', format],
+    ['Selected by', selection],
     ['Length', length === null ? '' : duration(length)],
     [top.source === 'slices' ? 'Slices' : 'Samples', number(top.samples)],
     [top.unit === 'ns' ? 'Time in those' : `Weight, in ${top.unit}`, weightIn(top.unit)(top.total)],
@@ -45,10 +47,10 @@ function summary({ format, losses, advice }, { duration_ns: length, top, cpu, co
 }
 
 /** @param {Comparison} comparison @returns {HTMLElement[]} */
-function comparisonParts({ conclusion, base, new: later, gaps, changes, change_count: count }) {
+function comparisonParts({ conclusion, base, new: later, gaps, advice, changes, change_count: count }) {
   /** @param {number} column @returns {(value: Integer, row: Change) => Node} */
   const cell = (column) => (_, row) => element('span', { class: row.cells[0] }, [row.cells[column]]);
-  const parts = [element('p', {}, [`${conclusion}.`]), hint(`Base: ${base}. New: ${later}.`)];
+  const parts = [element('p', {}, [`${conclusion}.`]), hint(`Base: ${base}. New: ${later}.`), ...advice.map(hint)];
   const list = table(changes, count, [
     { ...text('Verdict', (row) => row.cells[0]), show: (row) => cell(0)(0, row) },
     figure('Change', (row) => row.percent ?? Number.MAX_VALUE, cell(1)),
@@ -156,7 +158,7 @@ function layOut({ about, digest }) {
   const file = about.file === null ? 'TRACE' : quoted(about.file.replace(/^-/, './-'));
   const options = [['--from', about.from], ['--event', about.event]].map(([name, value]) => (value ? ` ${name}=${quoted(value)}` : ''));
   const ranges = activity ? timeline(activity, `tracemill convert ${file}${options.join('')}`) : undefined;
-  const unlisted = top.node_count > boxes.length ? [hint(`It has the heaviest ${number(boxes.length)} of ${number(top.node_count)} stacks.`)] : [];
+  const unlisted = digest.box_count > boxes.length ? [hint(`It has the heaviest ${number(boxes.length)} of ${number(digest.box_count)} stacks.`)] : [];
   /** @type {[string, string, HTMLElement[] | undefined | null | false][]} */
   const all = [
     ['comparison', 'Comparison', about.comparison && comparisonParts(about.comparison)],

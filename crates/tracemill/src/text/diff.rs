@@ -1,6 +1,6 @@
 //! The words for a comparison, which the terminal and Markdown share.
 
-use super::{amount, counted, duration, number};
+use super::{amount, count, counted, duration, number};
 use crate::{Change, Diff, Measure, Outcome, Run, Subject, Verdict};
 
 /// Of the columns that [`cells`] fills.
@@ -78,8 +78,12 @@ pub fn side(runs: &[Run]) -> String {
 
 /// What it all comes to, with no text from a trace.
 pub fn conclusion(diff: &Diff) -> String {
-    let counts =
+    let mut counts =
         format!("{} slower, {} faster", counted(diff.slower as u64, "figure"), diff.faster);
+    if diff.in_doubt > 0 {
+        counts +=
+            &format!(", and {} above the limit but within the noise", count(diff.in_doubt as u64));
+    }
     match (diff.outcome, diff.fail_above.map(number)) {
         (Outcome::EventsLost, _) => {
             format!("No verdict, because a run lacks events. As they are: {counts}")

@@ -127,6 +127,12 @@ fn the_tree_is_mirrored_from_its_root() {
         .run()
         .exits(1)
         .says("not below");
+    sandbox
+        .tracemill("batch in/a/t.fxt /no/such.fxt -o x --to folded")
+        .run()
+        .exits(1)
+        .says("No such file");
+    assert_eq!(outputs(&sandbox, "x"), ["in/a/t.fxt.folded", "t.fxt.json"]);
 }
 
 #[test]
@@ -173,7 +179,7 @@ fn a_batch_never_takes_its_own_outputs_for_inputs() {
         .tracemill("batch in/a.fxt -o out --to chrome --report in/a.fxt")
         .run()
         .exits(1)
-        .says("it is the input");
+        .says("it is an input");
 }
 
 #[test]
@@ -231,4 +237,58 @@ fn a_large_file_among_small_ones_comes_out_the_same() {
         .exits(0)
         .says("3 outputs written");
     assert!(sandbox.read("out/m.fxt.folded") == convert(&large, "folded").stdout);
+}
+
+#[test]
+fn outputs_do_not_multiply_through_lists_links_or_other_batches() {
+    let sandbox = with_inputs(&["in/below/a.fxt"]);
+    symlink("../out/below", sandbox.path("in/latest.d")).unwrap();
+    for _ in 0..3 {
+        for folder in ["out", "in/one", "in/two"] {
+            sandbox
+                .tracemill(&format!("batch in -o {folder} --to fxt"))
+                .run()
+                .exits(0)
+                .says("1 sound");
+        }
+    }
+    for _ in 0..3 {
+        let list = Vec::from_iter(
+            sandbox.tree("in/below").into_keys().map(|name| format!("in/below/{name}")),
+        )
+        .join("\n");
+        sandbox
+            .tracemill("batch - -o . --to fxt")
+            .run_piped(list.as_bytes())
+            .exits(0)
+            .says("1 sound");
+    }
+    sandbox.tracemill("batch out -o again --to folded").run().exits(0).says("1 sound");
+}
+
+#[test]
+fn neither_a_report_nor_a_link_leads_it_to_replace_a_trace_or_an_output() {
+    let sandbox = with_inputs(&["in/a.fxt", "in/b.fxt"]);
+    sandbox.tracemill("batch in -o out --to folded").run().exits(0);
+    for flags in ["in/a.fxt", "in/a.fxt --shard 1/2", "in/a.fxt --shard 2/2", "out/a.fxt.folded"] {
+        sandbox
+            .tracemill(&format!("batch in -o out --to folded --report {flags}"))
+            .run()
+            .exits(1)
+            .says("choose another name");
+    }
+    symlink("../in/b.fxt", sandbox.path("out/a.fxt.json")).unwrap();
+    sandbox.tracemill("batch in -o out --to chrome").run().exits(1).says("no plain file");
+    assert!(["in/a.fxt", "in/b.fxt"].iter().all(|name| sandbox.read(name) == small(name)));
+}
+
+#[test]
+fn what_was_a_trace_last_night_is_not_skipped_tonight_and_a_jitdump_is() {
+    let sandbox = with_inputs(&["in/run.log"]);
+    sandbox.write("in/jit-7.dump", b"DTiJ\x01\0\0\0");
+    symlink("gone", sandbox.path("in/latest.txt")).unwrap();
+    sandbox.tracemill("batch in -o out --to folded").run().exits(0).says("2 skipped");
+    assert_eq!(sandbox.tree("out").len(), 2, "one output and its stamp");
+    sandbox.write("in/run.log", "");
+    sandbox.tracemill("batch in -o out --to folded").run().exits(1).says("1 failed");
 }

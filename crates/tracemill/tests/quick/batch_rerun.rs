@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::process::Stdio;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Instant, SystemTime};
 
 use tracemill_bench::{Shape, generate};
 
@@ -37,7 +37,7 @@ fn only_what_is_missing_or_stale_is_written_again() {
         .write(true)
         .open(sandbox.path("to/b.pftrace"))
         .unwrap()
-        .set_modified(SystemTime::now() + Duration::from_secs(9))
+        .set_modified(SystemTime::UNIX_EPOCH)
         .unwrap();
     assert_eq!(written(&sandbox, "to"), ["to/a.json", "to/b.pftrace"]);
 
@@ -129,6 +129,7 @@ fn a_job_does_not_take_the_output_of_another_jobs_input() {
     sandbox.write("other/a", small(20));
     written(&sandbox, "to");
     let first = sandbox.read("to/a.json");
+    sandbox.tracemill("batch in -o to --to chrome --from perf").run().exits(1);
     sandbox
         .tracemill("batch other -o to --to chrome")
         .run()

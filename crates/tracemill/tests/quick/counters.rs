@@ -84,3 +84,15 @@ fn percentiles_of_many_values_are_within_half_a_percent_at_any_magnitude() {
         .enumerate()
         .for_each(|(id, values)| assert_percentiles(&counters["counters"][id], values));
 }
+
+#[test]
+fn percentiles_tell_apart_values_that_are_large_and_close() {
+    let mut trace = trace();
+    for step in 0..3001 {
+        trace
+            .event(EventKind::Counter(0), step, THREAD, "c", "n")
+            .arg("bytes", 8_000_000_000 + 1000 * step);
+    }
+    let median = view(trace.as_bytes(), "--counters")["counters"][0]["p50"].as_f64().unwrap();
+    assert!((median - 8_001_500_000.0).abs() <= 7500.0, "{median}");
+}

@@ -1,9 +1,12 @@
 //! What `tracemill diff` reports, and in which forms.
 
 use serde_json::{Value, json};
+use tracemill_bench::Format;
 use tracemill_bench::encoder::ThreadState;
 
-use crate::support::{Outcome, Run, Sandbox, THREAD, frames, list, table, trace};
+use crate::support::{
+    IDLE_WEIGHT, Outcome, Run, Sandbox, THREAD, frames, generated, list, table, trace,
+};
 
 const USUAL: [u64; 3] = [1_000_000, 1_000_000, 100];
 
@@ -57,11 +60,21 @@ fn cpu_time_adds_up_over_threads_of_one_name() {
         for turn in 0..3 {
             trace.switch(turn * length, 0, ThreadState::Blocked, first + turn, first + turn + 1);
         }
-        trace.to_vec()
+        trace.arg("incoming_weight", IDLE_WEIGHT).to_vec()
     };
     let expected = [("all", ""), ("process", "app"), ("thread", "pool")]
         .map(|(subject, name)| json!([subject, name, "cpu", 200.0, 300.0, "slower"]));
     assert_eq!(changes(&run(10, 100), &run(70, 150)), json!(expected));
+}
+
+#[test]
+fn a_selection_by_name_compares_no_cpu_time_and_must_find_something() {
+    let [base, new] = [1, 2].map(|factor| {
+        frames(1, USUAL).switch(0, 0, 3, 5, 101).switch(factor * 90_000_000, 0, 3, 101, 5).to_vec()
+    });
+    diff(&base, &new, "--fail-above 5").0.exits(4);
+    diff(&base, &new, "--fail-above 5 --name draw").0.exits(0);
+    diff(&base, &new, "--fail-above 5 --name drwa").0.exits(1).says("check any selection");
 }
 
 #[test]
@@ -111,6 +124,11 @@ fn different_units_are_refused() {
         .map(|event| format!("app 1 1.000000: 500 {event}:\n\t 10 f (/a)\n\n"));
     diff(cycles.as_bytes(), instructions.as_bytes(), "").0.exits(1).says("\"instructions\"");
     diff(cycles.as_bytes(), precise.as_bytes(), "").0.exits(0);
+    let wall = String::from_utf8(generated(Format::StackprofJson, 20_000).0).unwrap();
+    diff(wall.as_bytes(), wall.replace("\"wall\"", "\"cpu\"").as_bytes(), "")
+        .0
+        .exits(1)
+        .says("samples of \"cpu\"");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::fs;
 
 use tracemill_bench::{Format, Shape, Workload, generate};
 
-use crate::support::{Outcome, Run, Sandbox, THREAD, convert, frames, list, trace};
+use crate::support::{Outcome, Run, Sandbox, THREAD, convert, frames, list, text, trace};
 
 const USUAL: [u64; 3] = [1_000_000, 1_000_000, 100];
 
@@ -181,8 +181,100 @@ fn a_folder_may_have_other_files_but_no_unreadable_trace() {
     let sandbox = repeats(&[1000], &[1000]);
     sandbox.write("new/README.md", "These are last night's runs.");
     sandbox.tracemill(ON_FOLDERS).run().exits(0).says("README.md is no trace");
+    sandbox.write("new/1.json", r#"{"traceEv"#);
+    sandbox.tracemill(ON_FOLDERS).run().exits(1).says("new/1.json");
+    sandbox.write("new/1.json", r#"{"machine": 3}"#);
+    sandbox.tracemill(ON_FOLDERS).run().exits(0).says("2 files are no traces");
     sandbox.write("new/1.fxt", "");
     sandbox.tracemill(ON_FOLDERS).run().exits(1).says("new/1.fxt");
     fs::create_dir(sandbox.path("none")).unwrap();
     sandbox.tracemill("diff base none").run().exits(1).says("no trace in this folder");
+}
+
+/// Slices laid end to end on one thread, each a name and a length.
+fn in_a_row(slices: impl IntoIterator<Item = (String, u64)>) -> Vec<u8> {
+    let (mut trace, mut now) = (trace(), 0);
+    for (name, length) in slices {
+        trace.complete(now..now + length, THREAD, "c", &name);
+        now += length;
+    }
+    trace.to_vec()
+}
+
+#[test]
+fn a_script_with_jitter_and_a_random_guest_passes() {
+    let run = |seed| {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let names =
+            ["layout", "draw"].repeat(60).into_iter().chain(["collect"].repeat(rng.usize(12..24)));
+        in_a_row(names.map(|name| (name.into(), rng.u64(600_000..1_400_000))))
+    };
+    (0..20).for_each(|seed| _ = gate(&run(seed), &run(seed + 20), "").exits(0));
+}
+
+#[test]
+fn a_script_of_very_unlike_slices_fails_when_they_take_a_tenth_longer() {
+    let run = |percent: u64| {
+        in_a_row((1..100).map(|size| ("compile".into(), size * size * size * percent)))
+    };
+    gate(&run(100), &run(110), "").exits(4);
+}
+
+#[test]
+fn with_repeats_the_spread_between_runs_decides_where_a_run_alone_cannot() {
+    let with_new = |slowed: &dyn Fn(&str, usize) -> u64| {
+        let (sandbox, mut rng) = (Sandbox::new(b""), fastrand::Rng::with_seed(1));
+        for (side, run) in
+            ["base", "new"].into_iter().flat_map(|side| (0..5).map(move |run| (side, run)))
+        {
+            let names = [
+                ("start", 1, 200_000),
+                ("frame", 600, 1000),
+                ("a", rng.usize(50..90), 100),
+                ("b", rng.usize(50..90), 100),
+                ("c", rng.usize(50..90), 100),
+            ];
+            let slices = names
+                .into_iter()
+                .flat_map(|(name, count, usual)| (0..count).map(move |index| (name, index, usual)));
+            let slices = slices.map(|(name, index, usual)| {
+                (
+                    name.into(),
+                    usual
+                        * rng.u64(995..1005)
+                        * if side == "new" { slowed(name, index) } else { 100 },
+                )
+            });
+            sandbox.write(&format!("{side}/{run}.fxt"), in_a_row(slices));
+        }
+        let diff = sandbox.tracemill(&format!("{ON_FOLDERS} --json")).run().json();
+        let failing = list(&diff["changes"]).iter().filter(|row| row["regression"] == true);
+        Vec::from_iter(
+            failing.map(|row| format!("{} {}", text(&row["name"]), text(&row["measure"]))),
+        )
+    };
+    assert_eq!(with_new(&|_, _| 100), [""; 0]);
+    assert!(
+        with_new(&|name, _| if name == "start" { 110 } else { 100 })
+            .contains(&"start total".into())
+    );
+    assert_eq!(
+        with_new(&|name, index| if name == "frame" && index % 60 == 9 { 200 } else { 100 }),
+        ["frame p99"]
+    );
+}
+
+#[test]
+fn speed_ups_elsewhere_hide_no_regression() {
+    let run = |seed, percents: [u64; 2]| {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let lines = (0..300).map(|number| {
+            format!(
+                "f{number} {}\n",
+                rng.u64(9900..10_100) * percents.get(number / 40).unwrap_or(&100) / 100
+            )
+        });
+        String::from_iter(lines)
+    };
+    gate(run(1, [100; 2]).as_bytes(), run(2, [150, 50]).as_bytes(), "--noise-floor 0.1").exits(4);
 }

@@ -52,6 +52,10 @@ fn its_hot_spots_and_timeline_add_up_to_what_top_says() {
 fn a_selection_narrows_the_timeline() {
     let (trace, flags) =
         (generated(Shape::System, 300_000).0, "--start 2ms --end 5ms --process scenic.cm");
+    assert_eq!(
+        data(&page(&trace, flags))["about"]["selection"],
+        r#"--start 2000000ns --end 5000000ns --process "scenic.cm""#
+    );
     let (activity, cpu) = (
         data(&page(&trace, flags))["digest"]["activity"].take(),
         view(&trace, &format!("--cpu {flags}")),
@@ -95,6 +99,7 @@ fn it_compares_with_a_base_and_holds_no_path() {
         frames(1, [1_000_000, 1_000_000, 0]).provider_event(1, 0).as_bytes(),
     );
     sandbox.write("secret/new.fxt", frames(2, [1_000_000, 1_500_000, 0]).as_bytes());
+    sandbox.write("secret/base/notes.txt", "No trace.");
     let page = sandbox
         .tracemill("report secret/new.fxt --base secret/base -o -")
         .run()
@@ -110,6 +115,7 @@ fn it_compares_with_a_base_and_holds_no_path() {
         text(&about["comparison"]["gaps"][0]).starts_with("1.fxt: ")
             && !page.text().contains("secret")
     );
+    assert_eq!(about["comparison"]["advice"], json!(["notes.txt is no trace, and was skipped"]));
     let piped = sandbox
         .tracemill("report - --base secret/base -o -")
         .run_piped(&sandbox.read("secret/new.fxt"))

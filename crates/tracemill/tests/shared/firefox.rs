@@ -86,7 +86,12 @@ fn check(what: &str, trace: &[u8], weights: &Weights) -> [Shown; 2] {
 fn the_corpus_reads_back() {
     let mut counters = 0;
     for name in corpus::names() {
-        let trace = corpus::read(&format!("{name}.fxt"));
+        let mut trace = corpus::read(&format!("{name}.fxt"));
+        // Each thread takes a question of its own, and this file has 200 that are alike.
+        if name == "fxt-cpp-table-wrap" {
+            trace =
+                convert(&trace, "fxt --thread 1000 --thread 1128 --thread 1199").exits(0).stdout;
+        }
         let weights = top_weights(&top(&trace, "--json --limit 0").json());
         assert!(!weights.is_empty(), "{name}");
         counters += check(&name, &trace, &weights)[0].counters.len();
