@@ -16,6 +16,9 @@ use super::{Change, Diff, Measure, Outcome, Rules, Summary, Verdict, flame};
 const UNLIKE_LENGTHS: f64 = 1.25;
 const NOTABLE_WIDENING: f64 = 3.0;
 
+/// How many changes within the noise are listed, unless all are asked for.
+const MOST_NOISE: usize = 5;
+
 impl Rules {
     fn is_above_limit(self, change: &Change) -> bool {
         change.measure != Measure::Count
@@ -88,14 +91,20 @@ pub fn compare(base: &[Vec<Summary>], new: &[Vec<Summary>], rules: Rules) -> Res
     }
     let shares = rows.iter().map(|row| (row.share(row.difference().abs()), row));
     let large = shares.filter(|&(share, _)| share > 0.0 && share >= rules.noise_floor);
-    let mut ranked =
-        Vec::from_iter(large.map(|(share, row)| (share, change(row, noise.of(row), rules))));
+    let mut ranked = Vec::from_iter(large.map(|(share, row)| {
+        let change = change(row, noise.of(row), rules);
+        let nearness = change.noise.map_or(0.0, |noise| row.difference().abs() / noise);
+        (if change.verdict == Verdict::Noise { nearness } else { share }, change)
+    }));
     let class = |change: &Change| (!change.regression, change.verdict == Verdict::Noise);
     ranked.sort_by(|a, b| class(&a.1).cmp(&class(&b.1)).then(b.0.total_cmp(&a.0)));
 
     let count = |is_counted: &dyn Fn(&Change) -> bool| {
         ranked.iter().filter(|(_, change)| is_counted(change)).count()
     };
+    let counted = count(&|change| change.verdict != Verdict::Noise);
+    let limit =
+        if rules.limit == usize::MAX { rules.limit } else { rules.limit.min(counted + MOST_NOISE) };
     let regressions = count(&|change| change.regression);
     let [base_runs, new_runs] = [base, new]
         .map(|boots| Vec::from_iter(boots.iter().flatten().map(|summary| summary.run.clone())));
@@ -122,7 +131,7 @@ pub fn compare(base: &[Vec<Summary>], new: &[Vec<Summary>], rules: Rules) -> Res
         faster: count(&|change| change.verdict == Verdict::Faster),
         in_doubt: count(&|change| change.verdict == Verdict::Noise && rules.is_above_limit(change)),
         change_count: ranked.len(),
-        changes: ranked.into_iter().take(rules.limit).map(|(_, change)| change).collect(),
+        changes: ranked.into_iter().take(limit).map(|(_, change)| change).collect(),
         advice,
         flame: flame::join([base, new]),
     })

@@ -61,7 +61,8 @@ pub struct Diff {
     pub in_doubt: usize,
     /// How many are above the floor, those within the noise included.
     pub change_count: usize,
-    /// Regressions, then the others that count, then those within the noise, each the largest first.
+    /// Regressions and then the others that count, the largest first. Those within the noise follow, the
+    /// nearest to counting first.
     pub changes: Vec<Change>,
     /// Remarks on the result.
     pub advice: Vec<String>,

@@ -2,7 +2,7 @@
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use super::summary::{Key, Observation};
+use super::summary::{FEWEST_VALUES, Key, Observation};
 use super::{Measure, Subject, Summary};
 
 /// The chance of a false change that each test allows.
@@ -79,6 +79,8 @@ pub(super) struct Row<'a> {
     /// Any of its observations.
     pub(super) like: Observation,
     pub(super) sides: [Estimate; 2],
+    /// How many of its events the run with the fewest has.
+    fewest: u64,
     /// Whether all runs have about as many of its events.
     pub(super) is_steady: bool,
     /// How far the shapes of its durations are from being in proportion, if each side is one run.
@@ -111,6 +113,7 @@ impl<'a> Row<'a> {
             key,
             like,
             sides,
+            fewest,
             is_steady,
             misfit,
         })
@@ -160,6 +163,10 @@ impl<'a> Row<'a> {
     /// The difference that a t test of the boots passes with the chance `doubt`, if there are repeats.
     pub(super) fn spread(&self, doubt: f64) -> Option<f64> {
         let [before, after] = &self.sides;
+        // What a few durations come to is far from normal, and their sum has a row of its own.
+        if !self.like.measure.is_sum() && (self.fewest as f64) < FEWEST_VALUES {
+            return None;
+        }
         let freedom = before.boots() + after.boots() - 2.0;
         let variance = (before.scatter() + after.scatter()) / freedom
             * (1.0 / before.boots() + 1.0 / after.boots());

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use tracemill_engine::Context;
 use tracemill_engine::stacks::{CallTree, StackSource};
+use tracemill_engine::{Context, Sampling};
 use tracemill_model::Unit;
 
 use super::{Measure, Run, Subject};
@@ -14,7 +14,7 @@ use crate::{CpuUse, Figures, Percentiles, Top, TreeNode, View, top};
 /// The nodes of each run that a flame graph is made from.
 const FLAME_NODES: usize = 10_000;
 /// The spread of fewer durations says too little.
-const FEWEST_VALUES: f64 = 20.0;
+pub(super) const FEWEST_VALUES: f64 = 20.0;
 /// Between a function's name and its file's, while they are one text. Names have no use for it.
 const JOINT: char = '\0';
 
@@ -114,13 +114,14 @@ impl Summary {
             .get("event")
             .filter(|_| matches!(top.unit, Unit::Events | Unit::Samples));
         self.event = event.or(figures.metadata.get("mode")).filter(|_| is_sampled).cloned();
-        // What one sample weighs. A sum of bytes or of time need not say how many it is made of.
+        // What one sample weighs. A sum of bytes or of time need not say how many it is made of,
+        // and is then one for each stack.
         let grain = match (top.unit, figures.sampling) {
             (Unit::Samples, _) => 1.0,
-            (Unit::Nanos, sampling) if sampling.untimed => {
-                sampling.interval.unwrap_or_default().0 as f64
+            (Unit::Nanos, Sampling { untimed: true, interval: Some(interval), .. }) => {
+                interval.0 as f64
             }
-            (_, sampling) if sampling.untimed => 0.0,
+            (_, sampling) if sampling.untimed && top.samples <= top.node_count as u64 => 0.0,
             _ => top.total as f64 / top.samples as f64,
         };
         let reach = self.reach(top.total, top.unit);
