@@ -40,7 +40,7 @@
 //! let tree = tracemill::Source::new("../../testdata/recorded/go-cpu.pb.gz").call_tree()?;
 //! let hottest = std::iter::successors(tree.roots().first().copied(), |node| node.children().first().copied());
 //! let names = Vec::from_iter(hottest.map(|node| node.location().name));
-//! assert_eq!(names[0], "runtime.main");
+//! assert_eq!(names[..3], ["runtime/pprof.Do", "main.main.func1", "main.churn"]);
 //! # Ok::<(), tracemill::Error>(())
 //! ```
 //!

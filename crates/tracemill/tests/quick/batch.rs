@@ -242,6 +242,7 @@ fn a_large_file_among_small_ones_comes_out_the_same() {
 #[test]
 fn outputs_do_not_multiply_through_lists_links_or_other_batches() {
     let sandbox = with_inputs(&["in/below/a.fxt"]);
+    std::fs::create_dir_all(sandbox.path("out/below")).unwrap();
     symlink("../out/below", sandbox.path("in/latest.d")).unwrap();
     for _ in 0..3 {
         for folder in ["out", "in/one", "in/two"] {
