@@ -65,6 +65,9 @@ catalogue! {
         "the file ends early; all that is whole before the cut was kept", COPY_AGAIN;
     BrokenCompression, "broken_compression", Damage,
         "the compressed stream is cut off or corrupt; what came out before that was kept", COPY_AGAIN;
+        InputChanged, "input_changed", Damage,
+        "the file was written to during the run; it was read as far as it went at the start",
+        Some("run again when its producer has finished");
     LostFraming, "lost_framing", Damage,
         "a record has no usable length; reading went on at the next sound record", COPY_AGAIN;
     BrokenDocument, "broken_document", Damage,

@@ -24,7 +24,6 @@ use chrome::fuchsia as fuchsia_json;
 
 use tracemill_engine::input::Input;
 use tracemill_engine::{Batch, Context, Epilogue, Feed, Result};
-use tracemill_model::Loss;
 
 pub use open::{OpenTrace, Relayed};
 pub use perf_events::bare as bare_event_name;
@@ -56,13 +55,12 @@ macro_rules! formats {
             }
 
             fn read(self, context: &Context, input: &mut Input, feed: &mut impl Feed) -> Result<Epilogue> {
-                let epilogue = match self {
-                    $(Self::$variant => $module::read(context, input, feed)?,)*
+                                let epilogue = match self {
+                    $(Self::$variant => $module::read(context, input, feed),)*
                 };
-                if let Some(at) = input.broken_at() {
-                    context.count(Loss::BrokenCompression, at);
-                }
-                Ok(epilogue)
+                input.check_whole()?;
+                input.finish(context);
+                epilogue
             }
         }
     };

@@ -29,7 +29,9 @@ impl<'a> OpenTrace<'a> {
         format: Option<InputFormat>,
         selection: Selection,
     ) -> Result<(Self, InputFormat)> {
-        let (format, has_banner) = recognise::recognise(&mut input, format)?;
+        let recognised = recognise::recognise(&mut input, format);
+        input.check_whole()?;
+        let (format, has_banner) = recognised?;
         if has_banner {
             context.count(Loss::PreambleSkipped, Offset(0));
         }

@@ -109,7 +109,9 @@ impl Source {
     /// Cuts the trace into parts. They appear together with their index, or not at all.
     pub fn split(&self, target: &SplitTarget) -> Result<SplitReport> {
         self.read(|context, reading| {
-            let (earlier, folder) = (target.earlier_parts()?, Folder::create(&target.folder)?);
+            let earlier = target.earlier_parts()?;
+            // Only a trial, so that a kill during the long read leaves nothing.
+            drop(Folder::create(&target.folder)?);
             reading.follow_flows(target.format.is_none_or(|format| format.appetite().events));
             reading.timeline()?;
             let (input_format, inputs) = (reading.format(), reading.inputs());
@@ -121,7 +123,7 @@ impl Source {
             let mut splitter = Splitter {
                 context,
                 target,
-                folder,
+                folder: Folder::create(&target.folder)?,
                 format,
                 timeline: reading.timeline()?,
                 parts: Vec::new(),

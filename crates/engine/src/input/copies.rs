@@ -69,6 +69,6 @@ impl Input {
             }
         };
         temporary(context, file.rewind())?;
-        Ok(Self { cut_short, ..Self::of_file(context, name, file)? })
+        Ok(Self { cut_short, ..Self::of_file(context, name, file, Some(size.0))? })
     }
 }

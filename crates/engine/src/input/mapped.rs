@@ -7,28 +7,44 @@ use std::io;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
-use memmap2::{Advice, Mmap, UncheckedAdvice};
+use memmap2::{Advice, Mmap, MmapOptions, UncheckedAdvice};
 
 use super::Owner;
+use super::lost_pages::Guard;
 
 /// Pages come and go in steps of the largest size that one fault can map.
 const STEP: usize = 2 << 20;
 
-pub(super) struct Mapping(Mmap);
+pub(super) struct Mapping {
+    /// First, so that it is dropped first.
+    guard: Option<Guard>,
+    map: Mmap,
+}
 
 impl Mapping {
+    /// Maps a temporary file, which no other program can reach.
     pub(super) fn new(file: &File) -> io::Result<Self> {
-        // SAFETY: the mapping is read-only. As with any mapped file, another program must not
-        // rewrite or shorten it meanwhile; docs/usage.md says so.
-        let map = unsafe { Mmap::map(file)? };
+        Self::with(&MmapOptions::new(), file)
+    }
+
+    /// Maps the first `len` bytes of a file that another program may shorten.
+    pub(super) fn guarded(file: &File, len: u64) -> Option<Self> {
+        let mapping = Self::with(MmapOptions::new().len(len.try_into().ok()?), file).ok()?;
+        Some(Self { guard: Some(Guard::new(&mapping.map)?), ..mapping })
+    }
+
+    fn with(options: &MmapOptions, file: &File) -> io::Result<Self> {
+        // SAFETY: the mapping is read-only. Another program can still change its bytes, which no
+        // reader of a mapped file can prevent; `Input` finds that out afterwards.
+        let map = unsafe { options.map(file)? };
         // Advice only affects speed, so its failures are ignored here and below.
         let _ = map.advise(Advice::Sequential);
-        Ok(Self(map))
+        Ok(Self { guard: None, map })
     }
 
     /// Releases the steps that `part` finishes.
     pub(super) fn release_around(&self, part: &[u8]) {
-        let start = part.as_ptr().addr() - self.0.as_ptr().addr();
+        let start = part.as_ptr().addr() - self.map.as_ptr().addr();
         self.release(start / STEP * STEP..(start + part.len()) / STEP * STEP);
     }
 
@@ -36,7 +52,7 @@ impl Mapping {
         if !range.is_empty() {
             // SAFETY: pages of a shared, read-only file mapping come back unchanged when touched.
             let _ = unsafe {
-                self.0.unchecked_advise_range(UncheckedAdvice::DontNeed, range.start, range.len())
+                self.map.unchecked_advise_range(UncheckedAdvice::DontNeed, range.start, range.len())
             };
         }
     }
@@ -46,7 +62,7 @@ impl Deref for Mapping {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        &self.0
+        &self.map
     }
 }
 
@@ -69,6 +85,10 @@ impl Mapped {
 
     pub(super) fn ahead(&self) -> &[u8] {
         &self.mapping[self.position..]
+    }
+
+    pub(super) fn has_lost_pages(&self) -> bool {
+        self.mapping.guard.as_ref().is_some_and(Guard::has_lost_pages)
     }
 
     pub(super) fn size(&self) -> usize {

@@ -1,20 +1,21 @@
 //! The bytes of a trace, from a file or a pipe, compressed or not.
 
 mod copies;
+mod lost_pages;
 mod mapped;
 mod origin;
 mod read_ahead;
 mod stash;
 mod stream;
 
-use std::fs::File;
-
+use std::fs::{File, Metadata};
+use std::io;
 use std::ops::{Deref, Range};
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tracemill_model::Offset;
+use tracemill_model::{Loss, Offset};
 
 use crate::{Context, Error, Result, Stage};
 use mapped::{Loan, Mapped, Mapping};
@@ -26,6 +27,8 @@ use stream::Stream;
 pub struct Input {
     name: String,
     path: Option<PathBuf>,
+    /// The file and what it was like when it was opened, if another program can change it.
+    watched: Option<(File, Metadata)>,
 
     position: Offset,
     source: Source,
@@ -39,26 +42,20 @@ enum Source {
 }
 
 impl Input {
-    fn of_file(context: &Context, name: String, file: File) -> Result<Self> {
-        let unreadable = |cause| Error::Read { name: name.clone(), cause };
-        let metadata = file.metadata().map_err(unreadable)?;
-
-        let whole_file = origin::is_whole_file(&file, &metadata);
+    /// Reads the first `size` bytes of `file`, or else all from its position on.
+    fn of_file(context: &Context, name: String, file: File, size: Option<u64>) -> Result<Self> {
         // Some file systems cannot be mapped, and files in /proc claim to be empty.
-        let mapping =
-            (whole_file && metadata.len() > 0).then(|| Mapping::new(&file).ok()).flatten();
+        let mapping = size.filter(|&size| size > 0).and_then(|size| Mapping::guarded(&file, size));
         let source = match mapping {
             Some(mapping) if !stream::is_compressed(&mapping) => {
                 Source::Mapped(Mapped::new(mapping))
             }
-            _ => {
-                let size = whole_file.then_some(metadata.len());
-                Source::Stream(
-                    Stream::new(file, size, &context.resources.temp_dir).map_err(unreadable)?,
-                )
-            }
+            _ => Source::Stream(
+                Stream::new(file, size, &context.resources.temp_dir)
+                    .map_err(|cause| Error::Read { name: name.clone(), cause })?,
+            ),
         };
-        Ok(Self { name, path: None, position: Offset(0), source, cut_short: None })
+        Ok(Self { name, path: None, watched: None, position: Offset(0), source, cut_short: None })
     }
 
     /// What to call the input in a message.
@@ -78,6 +75,7 @@ impl Input {
 
     /// The next `len` bytes, or all that are left if there are fewer.
     pub fn peek(&mut self, len: usize) -> Result<&[u8]> {
+        self.check_pages()?;
         let ahead = match &mut self.source {
             Source::Mapped(mapped) => mapped.ahead(),
             Source::Stream(stream) => stream.ahead(len).map_err(|fault| fault.named(&self.name))?,
@@ -88,6 +86,7 @@ impl Input {
     /// Consumes the next `len` bytes, or all that are left if there are fewer. There may be more
     /// of them than fit in memory.
     pub fn take(&mut self, len: usize) -> Result<Bytes> {
+        self.check_pages()?;
         let (owner, range) = match &mut self.source {
             Source::Mapped(mapped) => mapped.take(len),
             Source::Stream(stream) => stream.take(len).map_err(|fault| fault.named(&self.name))?,
@@ -108,6 +107,44 @@ impl Input {
             Source::Mapped(_) => self.cut_short,
             Source::Stream(stream) => stream.broken_at().or(self.cut_short),
         }
+    }
+
+    /// Fails if the file has lost bytes since it was opened. That explains any other failure, and
+    /// makes a success worthless.
+    pub fn check_whole(&self) -> Result<()> {
+        self.check_pages()?;
+        match self.then_and_now() {
+            Some((then, now)) if now.len() < then.len() => Err(self.shortened()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Counts what was wrong with the stored bytes, once they have been read.
+    pub fn finish(&self, context: &Context) {
+        if let Some(at) = self.broken_at() {
+            context.count(Loss::BrokenCompression, at);
+        }
+        let state = |file: &Metadata| (file.len(), file.modified().ok());
+        if self.then_and_now().is_some_and(|(then, now)| state(then) != state(&now)) {
+            context.count(Loss::InputChanged, self.position);
+        }
+    }
+
+    fn then_and_now(&self) -> Option<(&Metadata, Metadata)> {
+        let (file, then) = self.watched.as_ref()?;
+        Some((then, file.metadata().ok()?))
+    }
+
+    fn check_pages(&self) -> Result<()> {
+        match &self.source {
+            Source::Mapped(mapped) if mapped.has_lost_pages() => Err(self.shortened()),
+            _ => Ok(()),
+        }
+    }
+
+    fn shortened(&self) -> Error {
+        let cause = "it was shortened during the run, or its disk failed; run again when nothing writes to it";
+        Error::Read { name: self.name.clone(), cause: io::Error::other(cause) }
     }
 
     /// Tells the run's observer how many of the stored bytes have been read.

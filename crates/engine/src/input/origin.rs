@@ -15,11 +15,9 @@ pub struct Origin {
     path: Option<PathBuf>,
     file: File,
     metadata: Metadata,
-    is_replayable: bool,
-}
-
-pub(super) fn is_whole_file(mut file: &File, metadata: &Metadata) -> bool {
-    metadata.is_file() && file.stream_position().is_ok_and(|at| at == 0)
+    /// How much of `file` is read each time, though it may grow. None if it can be read only once.
+    size: Option<u64>,
+    is_copy: bool,
 }
 
 impl Origin {
@@ -39,7 +37,9 @@ impl Origin {
             let reason = "this is a directory; name a trace file in it".into();
             return Err(Error::Unusable { name, reason });
         }
-        Ok(Self { is_replayable: is_whole_file(&file, &metadata), name, path, file, metadata })
+        let is_whole_file = metadata.is_file() && (&file).stream_position().is_ok_and(|at| at == 0);
+        let size = is_whole_file.then_some(metadata.len());
+        Ok(Self { name, path, file, metadata, size, is_copy: false })
     }
 
     /// What to call it in a message.
@@ -54,12 +54,12 @@ impl Origin {
 
     /// Whether [`Self::input`] may be called more than once.
     pub fn is_replayable(&self) -> bool {
-        self.is_replayable
+        self.size.is_some()
     }
 
     /// Moves a pipe's bytes, as they are, into a temporary file.
     pub fn make_replayable(&mut self, context: &Context) -> Result<()> {
-        if self.is_replayable {
+        if self.is_replayable() {
             return Ok(());
         }
         crate::output::widen_pipe(&self.file);
@@ -76,15 +76,17 @@ impl Origin {
             context.progress(Stage::Reading, done, None);
         }
         temporary(context, copy.rewind())?;
-        (self.file, self.is_replayable) = (copy, true);
+        (self.file, self.size, self.is_copy) = (copy, Some(done), true);
         Ok(())
     }
 
     /// Starts to read it.
     pub fn input(&self, context: &Context) -> Result<Input> {
-        let file = self.file.try_clone().map_err(|cause| self.unreadable(cause))?;
-        let input = Input::of_file(context, self.name.clone(), file)?;
-        Ok(Input { path: self.path.clone(), ..input })
+        let file = || self.file.try_clone().map_err(|cause| self.unreadable(cause));
+        let input = Input::of_file(context, self.name.clone(), file()?, self.size)?;
+        let can_change = self.is_replayable() && !self.is_copy;
+        let watched = can_change.then(file).transpose()?.map(|file| (file, self.metadata.clone()));
+        Ok(Input { path: self.path.clone(), watched, ..input })
     }
 
     fn unreadable(&self, cause: io::Error) -> Error {

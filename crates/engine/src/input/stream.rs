@@ -22,6 +22,11 @@ const LARGEST_IN_MEMORY: usize = 4 << 20;
 /// The largest window that `zstd --long` can ask for.
 const ZSTD_WINDOW_LOG: u32 = 31;
 
+/// Past this size, an input may be at most [`MOST_EXPANSION`] times what was stored of it.
+const FREE_EXPANSION: u64 = 1 << 30;
+/// Traces shrink 3 to 100 times. Only a run of the same few bytes gets near this.
+const MOST_EXPANSION: u64 = 1000;
+
 fn is_gzip(head: &[u8]) -> bool {
     head.starts_with(&[0x1f, 0x8b])
 }
@@ -101,8 +106,10 @@ impl Stream {
     pub(super) fn new(file: File, stored_size: Option<u64>, temp_dir: &Path) -> io::Result<Self> {
         crate::output::widen_pipe(&file);
         let stored_read = Arc::new(AtomicU64::new(0));
+        // A file is read as far as it went when it was opened, unless it claims to be empty.
         let mut file =
-            Counted { file, read: stored_read.clone(), is_whole_file: stored_size.is_some() };
+            Counted { file, read: stored_read.clone(), is_whole_file: stored_size.is_some() }
+                .take(stored_size.filter(|&size| size > 0).unwrap_or(u64::MAX));
         let mut head = Vec::new();
         file.by_ref().take(4).read_to_end(&mut head)?;
         let stored = io::Cursor::new(head.clone()).chain(file);
@@ -199,6 +206,13 @@ impl Stream {
         }
         self.retired.push(std::mem::replace(&mut self.block, Arc::new(block)));
         self.unread = 0..filled;
+        if self.produced > FREE_EXPANSION.max(MOST_EXPANSION * self.stored_read.load(Relaxed)) {
+            return Err(io::Error::other(format!(
+                "at byte {} it has expanded over {MOST_EXPANSION} times, as no trace does; \
+                 if it is one, decompress it first",
+                self.produced
+            )));
+        }
         Ok(())
     }
 }

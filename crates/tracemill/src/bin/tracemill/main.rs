@@ -7,6 +7,7 @@ mod detail;
 mod diff;
 mod flags;
 mod info;
+mod interrupt;
 mod manual;
 mod open;
 mod table;
@@ -38,7 +39,9 @@ fn run(command: Command) -> tracemill::Result<ExitCode> {
     match command {
         Command::Convert(flags) => convert(flags),
         Command::Split(split) => {
-            let mut report = split.input.read(|source| source.split(&split.target()))?;
+            let mut report = split.input.read(|source| {
+                interrupt::cancel_on_signal(&source.cancellation, || source.split(&split.target()))
+            })?;
             let (count, index) = (report.parts.len(), split.output.join("index.json"));
             let plural = if count == 1 { "" } else { "s" };
             report.advice.push(format!("{} lists {count} part{plural}", index.display()));
