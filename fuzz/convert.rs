@@ -3,6 +3,8 @@
 //! The input's length chooses the job, so a finding is a plain file that the command line can read.
 #![no_main]
 
+mod extremes;
+
 use std::num::NonZero;
 use std::path::Path;
 use std::sync::LazyLock;
@@ -44,6 +46,18 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
 });
 
+libfuzzer_sys::fuzz_mutator!(|room: &mut [u8], len: usize, most: usize, seed: u32| {
+    let mut random = fastrand::Rng::with_seed(seed.into());
+    if random.bool() {
+        return libfuzzer_sys::fuzzer_mutate(room, len, most);
+    }
+    let mut bytes = room[..len].to_vec();
+    extremes::plant(&mut bytes, &mut random);
+    bytes.truncate(most);
+    room[..bytes.len()].copy_from_slice(&bytes);
+    bytes.len()
+});
+
 fn reader(name: &str) -> Option<InputFormat> {
     InputFormat::ALL.iter().copied().find(|format| format.name() == name)
 }
@@ -73,6 +87,8 @@ fn check(path: &Path, format: OutputFormat) {
     }
     if let Some(own) = reader(format.name()).filter(|_| fs::metadata(path).unwrap().len() > 0) {
         let losses = source(path, own).info().expect("the output can be read").losses;
-        assert!(!losses.has_damage(), "{format} output is damaged: {losses:?}");
+        if let Some(damage) = losses.damage() {
+            panic!("{format} output is damaged: {damage}");
+        }
     }
 }
