@@ -17,6 +17,9 @@ const MOST_TEXT: usize = 32 << 20;
 /// Longer names are shortened. The last of [`DETAIL`] then always fits.
 const LONGEST_NAME: usize = 1000;
 
+/// inferno adds and subtracts weights as signed numbers, without checks.
+const MOST_WEIGHT: u64 = i64::MAX as u64;
+
 pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -> Result<()> {
     draw(context, by_text(call_tree::<true>(context, trace, Naming::WithCommand)?), output)
 }
@@ -69,6 +72,7 @@ fn draw(context: &Context, mut tree: CallTree, output: &mut Output) -> Result<()
     if totals[0] == 0 {
         return Err(output.refusal_of_nothing(nothing_to_draw(context, &tree)));
     }
+    check_total(totals[0], output)?;
 
     tree.symbols.functions.iter_mut().for_each(|function| shorten(&mut function.name));
     let fitting = DETAIL
@@ -81,6 +85,14 @@ fn draw(context: &Context, mut tree: CallTree, output: &mut Output) -> Result<()
     }
 
     paint(&lines, "Call tree of all threads", tree.unit, output)
+}
+
+fn check_total(total: u64, output: &Output) -> Result<()> {
+    if total > MOST_WEIGHT {
+        let reason = "the weights add up to 2^63 or more, so some must be damaged; `tracemill top` shows which";
+        return Err(output.refusal(reason.to_owned()));
+    }
+    Ok(())
 }
 
 fn shorten(name: &mut Box<str>) {
@@ -100,6 +112,9 @@ pub fn write_differential<'a>(
         return Err(output.refusal_of_nothing(
             "nothing to draw: the later build has no stacks with a weight".into(),
         ));
+    }
+    for side in [0, 1] {
+        check_total(nodes.clone().map(|node| node.2[side]).fold(0, u64::saturating_add), output)?;
     }
     let lines_within = |levels: usize| {
         let (mut nodes, mut lines, mut stack) =

@@ -18,7 +18,7 @@ pub(crate) enum Column {
     Nodes,
     /// Its time, or the time since the one before, in nanoseconds.
     Times,
-    /// Its weight.
+    /// The bits of its unsigned weight.
     Weights,
 }
 
@@ -41,7 +41,10 @@ impl Column {
         match self {
             Self::Nodes => NodeId::read(parser).map(|id| id.0 as i64),
             Self::Times => parser.micros()?.map(|time| time.0).ok_or(Fault::Bad),
-            Self::Weights => parser.integer::<i64>().map(|weight| weight.max(0)),
+            Self::Weights => {
+                let weight = u64::try_from(parser.integer::<i128>()?.max(0));
+                weight.map(u64::cast_signed).map_err(|_| Fault::Bad)
+            }
         }
     }
 }
