@@ -55,7 +55,7 @@ macro_rules! formats {
             }
 
             fn read(self, context: &Context, input: &mut Input, feed: &mut impl Feed) -> Result<Epilogue> {
-                                let epilogue = match self {
+                let epilogue = match self {
                     $(Self::$variant => $module::read(context, input, feed),)*
                 };
                 input.check_whole()?;

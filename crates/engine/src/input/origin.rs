@@ -17,7 +17,8 @@ pub struct Origin {
     metadata: Metadata,
     /// How much of `file` is read each time, though it may grow. None if it can be read only once.
     size: Option<u64>,
-    is_copy: bool,
+    /// Whether `file` is a whole file that other programs can reach, and not a pipe or our copy of one.
+    can_change: bool,
 }
 
 impl Origin {
@@ -39,7 +40,7 @@ impl Origin {
         }
         let is_whole_file = metadata.is_file() && (&file).stream_position().is_ok_and(|at| at == 0);
         let size = is_whole_file.then_some(metadata.len());
-        Ok(Self { name, path, file, metadata, size, is_copy: false })
+        Ok(Self { name, path, file, metadata, size, can_change: is_whole_file })
     }
 
     /// What to call it in a message.
@@ -76,7 +77,7 @@ impl Origin {
             context.progress(Stage::Reading, done, None);
         }
         temporary(context, copy.rewind())?;
-        (self.file, self.size, self.is_copy) = (copy, Some(done), true);
+        (self.file, self.size) = (copy, Some(done));
         Ok(())
     }
 
@@ -84,8 +85,8 @@ impl Origin {
     pub fn input(&self, context: &Context) -> Result<Input> {
         let file = || self.file.try_clone().map_err(|cause| self.unreadable(cause));
         let input = Input::of_file(context, self.name.clone(), file()?, self.size)?;
-        let can_change = self.is_replayable() && !self.is_copy;
-        let watched = can_change.then(file).transpose()?.map(|file| (file, self.metadata.clone()));
+        let watched =
+            self.can_change.then(file).transpose()?.map(|file| (file, self.metadata.clone()));
         Ok(Input { path: self.path.clone(), watched, ..input })
     }
 

@@ -24,7 +24,7 @@ const ZSTD_WINDOW_LOG: u32 = 31;
 
 /// Past this size, an input may be at most [`MOST_EXPANSION`] times what was stored of it.
 const FREE_EXPANSION: u64 = 1 << 30;
-/// Traces shrink 3 to 100 times. Only a run of the same few bytes gets near this.
+/// About the most that gzip can reach, and only on a run of the same few bytes.
 const MOST_EXPANSION: u64 = 1000;
 
 fn is_gzip(head: &[u8]) -> bool {
