@@ -4,6 +4,7 @@
 #![no_main]
 
 mod extremes;
+mod validity;
 
 use std::num::NonZero;
 use std::path::Path;
@@ -21,7 +22,10 @@ static FOLDER: LazyLock<TempDir> = LazyLock::new(|| TempDir::new().unwrap());
 const QUESTIONS: [fn(&Source) -> Result<()>; 3] = [
     |source| source.info().map(drop),
     |source| source.metrics(10).and(source.cpu(10)).and(source.slowest(10)).map(drop),
-    |source| source.report(None, Path::new("/dev/null")).map(drop),
+    |source| {
+        let page = FOLDER.path().join("page");
+        source.report(None, &page).map(|_| validity::check_page(&page))
+    },
 ];
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -46,18 +50,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
 });
 
-libfuzzer_sys::fuzz_mutator!(|room: &mut [u8], len: usize, most: usize, seed: u32| {
-    let mut random = fastrand::Rng::with_seed(seed.into());
-    if random.bool() {
-        return libfuzzer_sys::fuzzer_mutate(room, len, most);
-    }
-    let mut bytes = room[..len].to_vec();
-    extremes::plant(&mut bytes, &mut random);
-    bytes.truncate(most);
-    room[..bytes.len()].copy_from_slice(&bytes);
-    bytes.len()
-});
-
 fn reader(name: &str) -> Option<InputFormat> {
     InputFormat::ALL.iter().copied().find(|format| format.name() == name)
 }
@@ -72,19 +64,7 @@ fn source(path: &Path, format: InputFormat) -> Source {
 }
 
 fn check(path: &Path, format: OutputFormat) {
-    use OutputFormat::{Chrome, Firefox, Flamegraph, FuchsiaJson, Speedscope};
-    let text = || fs::read_to_string(path).expect("the output is UTF-8");
-    match format {
-        Chrome | FuchsiaJson | Firefox | Speedscope => {
-            serde_json::from_str::<serde::de::IgnoredAny>(&text()).expect("the output is JSON");
-        }
-        Flamegraph => {
-            let text = text();
-            let mut xml = quick_xml::Reader::from_str(&text);
-            while xml.read_event().expect("the output is XML") != quick_xml::events::Event::Eof {}
-        }
-        _ => {}
-    }
+    validity::check(path, format);
     if let Some(own) = reader(format.name()).filter(|_| fs::metadata(path).unwrap().len() > 0) {
         let losses = source(path, own).info().expect("the output can be read").losses;
         if let Some(damage) = losses.damage() {

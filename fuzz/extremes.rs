@@ -19,8 +19,20 @@ const NUMBERS: [&str; 14] = [
 ];
 const WORDS: [u64; 6] = [0, 1 << 32, 1 << 62, (1 << 63) - 1, 1 << 63, u64::MAX];
 
+libfuzzer_sys::fuzz_mutator!(|room: &mut [u8], len: usize, most: usize, seed: u32| {
+    let mut random = fastrand::Rng::with_seed(seed.into());
+    if random.bool() {
+        return libfuzzer_sys::fuzzer_mutate(room, len, most);
+    }
+    let mut bytes = room[..len].to_vec();
+    plant(&mut bytes, &mut random);
+    bytes.truncate(most);
+    room[..bytes.len()].copy_from_slice(&bytes);
+    bytes.len()
+});
+
 /// Replaces one number of a text, or one word of anything else.
-pub fn plant(bytes: &mut Vec<u8>, random: &mut fastrand::Rng) {
+fn plant(bytes: &mut Vec<u8>, random: &mut fastrand::Rng) {
     let from = random.usize(..=bytes.len());
     if str::from_utf8(bytes).is_err() {
         if let Some(word) = bytes[from / 8 * 8..].first_chunk_mut() {

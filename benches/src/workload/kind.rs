@@ -99,7 +99,12 @@ impl From<Format> for Kind {
 impl ValueEnum for Kind {
     fn value_variants<'a>() -> &'a [Self] {
         static ALL: LazyLock<Vec<Kind>> = LazyLock::new(|| {
-            Shape::ALL.map(Kind::Fxt).into_iter().chain(Format::ALL.map(Kind::Other)).collect()
+            Shape::value_variants()
+                .iter()
+                .copied()
+                .map(Kind::Fxt)
+                .chain(Format::ALL.map(Kind::Other))
+                .collect()
         });
         &ALL
     }

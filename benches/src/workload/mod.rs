@@ -7,6 +7,7 @@ mod cpuprofile;
 mod decimal;
 mod kind;
 mod names;
+mod odd;
 mod output;
 mod perf_script;
 mod profile;
@@ -49,12 +50,28 @@ pub enum Shape {
     Stacks,
     /// A system trace in which any slice may lie in any other, so that nearly every stack is new.
     Tangled,
+    /// Every slice has a name of its own, up to four million.
+    Names,
+    /// 15 arguments an event.
+    Arguments,
+    /// 40 providers, and a switch between them every three records.
+    Providers,
+    /// The latest slices come first.
+    Reversed,
+    /// All slices are on one thread.
+    Solo,
+    /// Mostly random blobs, of up to 16 MiB.
+    Blobs,
 }
 
 impl Shape {
-    /// Every shape.
+    /// The shapes that are like real traces.
     pub const ALL: [Self; 6] =
         [Self::System, Self::Calls, Self::Strings, Self::Profile, Self::Stacks, Self::Tangled];
+
+    /// The shapes that each take one property to an extreme.
+    pub const ODD: [Self; 6] =
+        [Self::Names, Self::Arguments, Self::Providers, Self::Reversed, Self::Solo, Self::Blobs];
 
     /// This shape with another number of threads. Zero is taken as one.
     pub fn with_threads(self, threads: usize) -> Workload<'static> {
@@ -115,6 +132,7 @@ pub fn generate<'a>(
         Kind::Fxt(Shape::Stacks) => calls::generate(&calls::DIVERSE, threads, rng, &mut output),
         Kind::Fxt(Shape::Strings) => strings::generate(threads, rng, &mut output),
         Kind::Fxt(Shape::Profile) => profile::generate(threads, rng, &mut output),
+        Kind::Fxt(shape) => odd::generate(shape, threads, rng, &mut output),
         Kind::Other(Format::Cpuprofile) => cpuprofile::generate(rng, &mut output),
         Kind::Other(Format::Stackprof) => stackprof::generate(Marshal::new(), rng, &mut output),
         Kind::Other(Format::StackprofJson) => stackprof::generate(Json::new(), rng, &mut output),

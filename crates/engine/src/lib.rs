@@ -22,6 +22,7 @@ mod selection;
 pub mod sort;
 pub mod spill;
 pub mod stacks;
+mod stopwatch;
 mod thread_cache;
 
 pub use buffer::{Buffer, Room};

@@ -4,12 +4,16 @@
 //! take turns at the serial stages, so a job is cut, worked on and usually emitted by one core, out
 //! of its own cache. Results that are ready early wait in a bounded queue.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, VecDeque};
 use std::mem;
+use std::panic::Location;
+use std::time::Instant;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use tracemill_model::Losses;
 
+use crate::stopwatch::Stopwatch;
 use crate::{Context, Error, Result};
 
 /// Finished pieces that may wait for their turn, for each worker.
@@ -64,6 +68,8 @@ pub struct Outbox<'a, P> {
     /// Losses met by this worker.
     pub losses: Losses,
     job: u64,
+    /// When this job's turn came, if it waited for that.
+    turn_start: Cell<Option<Instant>>,
     channel: &'a Channel<'a, P>,
 }
 
@@ -93,6 +99,7 @@ impl<P: Piece> Outbox<'_, P> {
         while queue.head != self.job && !queue.stopped {
             self.channel.moved.wait(&mut queue);
         }
+        self.turn_start.update(|start| start.or_else(|| Some(Instant::now())));
     }
 
     /// Ends the run with `error`, once the current job returns.
@@ -219,12 +226,17 @@ impl<Job, F: FnMut() -> Result<Option<Job>>> Jobs<Job, F> {
 }
 
 /// Gives each job of `source` to a worker, and the workers' pieces to `emit` in job order.
+#[track_caller]
 pub fn run<Job: Send, P: Piece, W: Worker<Job, P>>(
     context: &Context,
-    source: impl FnMut() -> Result<Option<Job>> + Send,
+    mut source: impl FnMut() -> Result<Option<Job>> + Send,
     new_worker: impl Fn() -> W + Sync,
-    emit: impl FnMut(&mut P) -> Result<()> + Send,
+    mut emit: impl FnMut(&mut P) -> Result<()> + Send,
 ) -> Result<()> {
+    let start = Instant::now();
+    let [all, in_source, in_turn, in_emitter] = <[Stopwatch; 4]>::default();
+    let source = || in_source.time(&mut source);
+    let emit = |piece: &mut P| in_emitter.time(|| emit(piece));
     let mut jobs = Jobs { ahead: VecDeque::new(), source: Some(source), taken: 0 };
     // A small input is done before a second thread could start.
     jobs.look_ahead(2)?;
@@ -239,8 +251,13 @@ pub fn run<Job: Send, P: Piece, W: Worker<Job, P>>(
     let work = || -> Result<()> {
         let _guard = StopOnPanic(&channel);
         let mut worker = new_worker();
-        let mut out =
-            Outbox { piece: P::default(), losses: Losses::default(), job: 0, channel: &channel };
+        let mut out = Outbox {
+            piece: P::default(),
+            losses: Losses::default(),
+            job: 0,
+            turn_start: Cell::new(None),
+            channel: &channel,
+        };
         while !channel.queue.lock().stopped {
             context.cancellation.check()?;
             let mut turn = jobs.lock();
@@ -254,6 +271,7 @@ pub fn run<Job: Send, P: Piece, W: Worker<Job, P>>(
             };
             out.job = number;
             worker.work(job, &mut out)?;
+            out.turn_start.take().inspect(|&start| in_turn.add_since(start));
             out.send(true);
             worker.between_jobs()?;
         }
@@ -267,6 +285,11 @@ pub fn run<Job: Send, P: Piece, W: Worker<Job, P>>(
         }
         work_or_stop();
     });
+    all.add_since(start);
+    let place = Location::caller();
+    log::debug!(
+        "pass at {place}: all={all} source={in_source} in_turn={in_turn} emitter={in_emitter}"
+    );
     channel.queue.lock().error.take().map_or(Ok(()), Err)
 }
 

@@ -19,9 +19,10 @@ pub fn trace(folder: &Path, shape: Kind, size_bytes: u64) -> Result<PathBuf> {
 }
 
 /// The path of a copy of `trace` compressed by `program` at its default level.
-pub fn compressed(trace: &Path, program: &str, extension: &str) -> Result<PathBuf> {
+pub fn compressed(folder: &Path, trace: &Path, program: &str, extension: &str) -> Result<PathBuf> {
     let mut compressor = Command::new(program);
-    make_if_missing(trace.with_added_extension(extension), compressor.arg("-c").arg(trace))
+    let copy = folder.join(trace.file_name().context("a trace is a file")?);
+    make_if_missing(copy.with_added_extension(extension), compressor.arg("-c").arg(trace))
 }
 
 fn make_if_missing(path: PathBuf, producer: &mut Command) -> Result<PathBuf> {

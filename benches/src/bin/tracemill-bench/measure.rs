@@ -1,6 +1,6 @@
 //! Runs one command and measures its wall time and peak memory.
 
-use std::io;
+use std::io::{self, Seek};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -16,16 +16,27 @@ pub struct Measurement {
     pub peak_resident_bytes: u64,
 }
 
-/// Runs `command` with its standard output discarded. Any exit status but 0 is an error.
+/// Runs `command` with its standard output discarded. Any exit status but 0 is an error, which has
+/// what the command said.
 pub fn run(mut command: Command) -> Result<Measurement> {
     let program = command.get_program().display().to_string();
+    let mut said = tempfile::tempfile()?;
+    command.stdout(Stdio::null()).stderr(said.try_clone()?);
     let start = Instant::now();
-    let child =
-        command.stdout(Stdio::null()).spawn().with_context(|| format!("cannot run {program}"))?;
+    let child = command.spawn().with_context(|| format!("cannot run {program}"))?;
     let (status, usage) = wait_with_usage(child)?;
     let wall = start.elapsed();
-    ensure!(status.success(), "{program} failed with {status}");
+    said.rewind()?;
+    let said = io::read_to_string(said)?;
+    ensure!(status.success(), "{program} failed with {status}: {}", said.trim_end());
     Ok(Measurement { wall, peak_resident_bytes: usage.ru_maxrss as u64 * RSS_UNIT_BYTES })
+}
+
+/// The yardstick's time on `file`.
+pub fn md5sum(file: &Path) -> Result<Duration> {
+    let mut command = Command::new("md5sum");
+    command.arg(file);
+    Ok(run(command)?.wall)
 }
 
 /// Like [`run`], with `input` arriving through a pipe.

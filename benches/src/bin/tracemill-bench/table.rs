@@ -1,52 +1,31 @@
-//! The `table` command.
+//! The `table` command: the conversions that have a target.
 
-use std::ffi::OsString;
+use std::fs;
 use std::io::{self, Write};
-use std::num::NonZeroU32;
-use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::Duration;
-use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
-use crate::cases::{CASES, Case, OTHER_SIZE_DIVISOR, Source, Target};
-use crate::{inputs, measure, size};
+use crate::cases::{CASES, Case, Target};
+use crate::measure;
+use crate::rig::{self, OTHER_SIZE_DIVISOR, Rig, Source};
 
 const MIB: f64 = (1 << 20) as f64;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The size of each FXT input. Other formats get a fifth of it. K, M and G are powers of 1024.
-    #[arg(long, default_value = "500M", value_parser = size::parse)]
-    size: u64,
-    /// Keep inputs in this folder, and reuse those already there.
-    #[arg(long)]
-    dir: Option<PathBuf>,
-    /// How often to run each case. The fastest run counts.
-    #[arg(long, default_value = "3")]
-    runs: NonZeroU32,
+    #[command(flatten)]
+    rig: rig::Options,
     /// Run only the cases whose input or command contains this text.
     #[arg(long, value_name = "SUBSTRING", allow_hyphen_values = true)]
     only: Option<String>,
-    /// Use the tracemill and trace2json in this folder, and build nothing.
-    #[arg(long, value_name = "DIR")]
-    bin_dir: Option<PathBuf>,
 }
 
-pub fn run(options: &Options) -> Result<()> {
-    let filter = options.only.as_deref().unwrap_or_default();
+pub fn run(Options { rig: options, only }: &Options) -> Result<()> {
+    let filter = only.as_deref().unwrap_or_default();
     let cases: Vec<_> = CASES.iter().filter(|case| case.label().contains(filter)).collect();
     ensure!(!cases.is_empty(), "no case contains {filter:?}");
-    let bin_dir = options.bin_dir.clone().map_or_else(build_product, Ok)?;
-    let temporary;
-    let folder = if let Some(dir) = &options.dir {
-        fs::create_dir_all(dir).with_context(|| format!("cannot create {}", dir.display()))?;
-        dir
-    } else {
-        temporary = tempfile::tempdir()?;
-        temporary.path()
-    };
+    let rig = Rig::new(options)?;
 
     let mut out = io::stdout();
     writeln!(
@@ -62,7 +41,7 @@ pub fn run(options: &Options) -> Result<()> {
     writeln!(out, "|---|---|--:|--:|--:|--:|--:|")?;
     let mut failures = 0;
     for case in cases {
-        let cells = match run_case(case, options, &bin_dir, folder) {
+        let cells = match run_case(case, options, &rig) {
             Ok(outcome) => outcome.cells(case.target),
             Err(error) => {
                 eprintln!("{}: {error:#}", case.label());
@@ -76,27 +55,9 @@ pub fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// Returns the folder that holds the binaries.
-fn build_product() -> Result<PathBuf> {
-    let status = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
-        .args(["build", "--release", "-p", "tracemill"])
-        .current_dir(env!("CARGO_MANIFEST_DIR"))
-        .status()
-        .context("cannot run cargo")?;
-    ensure!(status.success(), "building tracemill failed");
-    // Spelled out, so that a debug build of this program still measures the release build.
-    let executable = env::current_exe()?;
-    Ok(executable.parent().context("this program has no folder")?.with_file_name("release"))
-}
-
-fn run_case(case: &Case, options: &Options, bin_dir: &Path, folder: &Path) -> Result<Outcome> {
-    let trace = inputs::trace(folder, case.shape, case.input_bytes(options.size))?;
-    let input = match case.source {
-        Source::File => trace.clone(),
-        Source::Pipe => PathBuf::from("-"),
-        Source::Gzip => inputs::compressed(&trace, "gzip", "gz")?,
-        Source::Zstd => inputs::compressed(&trace, "zstd", "zst")?,
-    };
+fn run_case(case: &Case, options: &rig::Options, rig: &Rig) -> Result<Outcome> {
+    let trace =
+        rig.trace(case.shape, case.size_bytes.unwrap_or(options.input_bytes(case.shape)))?;
     let mut outcome = Outcome {
         input_bytes: fs::metadata(&trace)?.len(),
         wall: Duration::MAX,
@@ -105,35 +66,12 @@ fn run_case(case: &Case, options: &Options, bin_dir: &Path, folder: &Path) -> Re
     };
     // Alternating the two exposes both to the same drift in the machine's speed.
     for _ in 0..options.runs.get() {
-        let mut md5sum = Command::new("md5sum");
-        md5sum.arg(&trace);
-        outcome.md5sum_wall = outcome.md5sum_wall.min(measure::run(md5sum)?.wall);
-
-        // Fresh each time, so that no run pays for deleting an earlier output.
-        let scratch = tempfile::tempdir_in(folder)?;
-        let command = expand(case.command, bin_dir, &input, &scratch.path().join("out"));
-        let measured = match case.source {
-            Source::Pipe => measure::run_piped(command, &trace),
-            _ => measure::run(command),
-        }?;
+        outcome.md5sum_wall = outcome.md5sum_wall.min(measure::md5sum(&trace)?);
+        let measured = rig.run(case.command, &trace, Source::File)?;
         outcome.wall = outcome.wall.min(measured.wall);
         outcome.peak_resident_bytes = outcome.peak_resident_bytes.max(measured.peak_resident_bytes);
     }
     Ok(outcome)
-}
-
-fn expand(template: &str, bin_dir: &Path, input: &Path, output_stem: &Path) -> Command {
-    let (program, arguments) = template.split_once(' ').unwrap_or((template, ""));
-    let mut command = Command::new(bin_dir.join(program));
-    for word in arguments.split_whitespace() {
-        let substitute = |(placeholder, path): (&str, &Path)| {
-            let (before, after) = word.split_once(placeholder)?;
-            Some(OsString::from_iter([before.as_ref(), path.as_os_str(), after.as_ref()]))
-        };
-        let expanded = [("IN", input), ("OUT", output_stem)].into_iter().find_map(substitute);
-        command.arg(expanded.unwrap_or_else(|| word.into()));
-    }
-    command
 }
 
 /// The best times and the worst memory use of a case's runs.

@@ -15,7 +15,7 @@ const SIZE: u64 = 600 << 10;
 
 #[test]
 fn top_has_the_true_weights_and_counts() {
-    for shape in Shape::ALL {
+    for shape in Shape::ALL.into_iter().chain(Shape::ODD) {
         let (trace, truth) = generated(shape, 2 << 20);
         let top = top(&trace, "--json --limit 0").exits(0).json();
         assert_same(&shape.to_string(), top_weights(&top), true_weights(&truth));

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use tracemill_bench::truth::CounterSeries;
 
+pub use super::profile_invariants::{list, number};
 use super::{convert, jslb, profile_invariants};
 
 pub const CONTAINERS: [&str; 2] = ["firefox", "firefox-jslb"];
@@ -135,16 +136,6 @@ impl Profile {
         };
         list(&self.0["counters"]).iter().map(series).collect()
     }
-}
-
-#[track_caller]
-pub fn list(value: &Value) -> &[Value] {
-    value.as_array().expect("an array")
-}
-
-#[track_caller]
-pub fn number(value: &Value) -> f64 {
-    value.as_f64().expect("a number")
 }
 
 #[track_caller]

@@ -2,7 +2,15 @@
 
 use serde_json::Value;
 
-use super::profile::{list, number};
+#[track_caller]
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().expect("an array")
+}
+
+#[track_caller]
+pub fn number(value: &Value) -> f64 {
+    value.as_f64().expect("a number")
+}
 
 pub fn check(profile: &Value) {
     let (meta, shared) = (&profile["meta"], &profile["shared"]);

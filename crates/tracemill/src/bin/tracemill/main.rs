@@ -26,6 +26,7 @@ const DAMAGED: u8 = 3;
 const REGRESSED: u8 = 4;
 
 fn main() -> ExitCode {
+    env_logger::init_from_env(env_logger::Env::new().filter_or("TRACEMILL_LOG", "off"));
     run(Flags::parse().command).unwrap_or_else(|error| {
         if error.is_closed_pipe() {
             return ExitCode::SUCCESS;
