@@ -1,5 +1,6 @@
 //! Text that borrows from the input or from a reader's string table.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::hash::{BuildHasher, Hash};
 
@@ -130,5 +131,13 @@ impl<'a> From<&'a str> for Text<'a> {
 impl fmt::Debug for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.as_str().fmt(f)
+    }
+}
+
+/// `text`, or if it has over `longest` bytes, the characters within those and an ellipsis.
+pub fn abridged(text: &str, longest: usize) -> Cow<'_, str> {
+    match text.split_at(text.floor_char_boundary(longest)) {
+        (all, "") => all.into(),
+        (start, _) => format!("{start}…").into(),
     }
 }

@@ -4,7 +4,7 @@ use inferno::flamegraph::{self, Options};
 use tracemill_engine::output::Output;
 use tracemill_engine::stacks::{CallTree, Naming, StackId, StackSource, call_tree};
 use tracemill_engine::{Context, Result, Trace};
-use tracemill_model::Unit;
+use tracemill_model::{Unit, abridged};
 
 use crate::folded::{by_text, fold, frame_text};
 
@@ -97,7 +97,7 @@ fn check_total(total: u64, output: &Output) -> Result<()> {
 
 fn shorten(name: &mut Box<str>) {
     if name.len() > LONGEST_NAME {
-        *name = format!("{}…", &name[..name.floor_char_boundary(LONGEST_NAME)]).into();
+        *name = abridged(name, LONGEST_NAME).into();
     }
 }
 
