@@ -25,6 +25,6 @@ pub use slowest::{Instance, SliceTimes, Slowest};
 pub use top::{Caller, Grouping, HotFunction, HotLine, Location, Top, TreeNode, View, top};
 
 /// `part` as a percentage of `whole`, or zero of nothing.
-fn percent(part: u64, whole: u64) -> f64 {
+pub fn percent(part: u64, whole: u64) -> f64 {
     100.0 * part as f64 / whole.max(1) as f64
 }

@@ -46,7 +46,7 @@ impl Buffer {
     }
 
     /// The memory that it may have touched.
-    pub fn footprint(&self) -> usize {
+    pub(crate) fn footprint(&self) -> usize {
         self.storage.len()
     }
 

@@ -66,7 +66,7 @@ pub struct Figures {
     pub(crate) span: Range<Nanos>,
     pub(crate) sampling: Sampling,
     /// What the recording says about itself.
-    pub metadata: BTreeMap<String, String>,
+    pub(crate) metadata: BTreeMap<String, String>,
     pub(crate) names: Names,
     pub(crate) tree: Option<CallTree>,
     pub(crate) work: BTreeMap<Thread, Work>,

@@ -7,6 +7,7 @@ use serde::Serialize;
 use tracemill_engine::stacks::{CallTree, FunctionId, StackId};
 
 use super::{HotFunction, Location, tie_break};
+use crate::percent;
 
 /// Callers behind less than one in this many of a function's self weight are left out of its tree.
 const SMALLEST_SHARE: u64 = 100;
@@ -87,12 +88,11 @@ fn split(tree: &CallTree, group: Group, least: u64) -> Vec<Group> {
     let next = ranked.into_iter().enumerate().map_while(|(rank, (function, (weight, stacks)))| {
         let on_chain = group.on_chain && rank == 0;
         (on_chain || weight >= least).then(|| {
-            let percent = 100.0 * weight as f64 / group.weight as f64;
             let caller = Caller {
                 location: Location::of(tree, function),
                 depth,
                 self_weight: weight,
-                percent,
+                percent: percent(weight, group.weight),
             };
             Group { stacks, weight, on_chain, caller: Some(caller) }
         })

@@ -22,7 +22,7 @@ pub fn put_row<const N: usize>(buffer: &mut Buffer, values: [u64; N]) {
 
 /// Appends a row with a flag, for which its header has room if it has an odd number of values.
 #[inline(always)]
-pub fn put_flagged_row<const N: usize>(buffer: &mut Buffer, flag: bool, values: [u64; N]) {
+pub(crate) fn put_flagged_row<const N: usize>(buffer: &mut Buffer, flag: bool, values: [u64; N]) {
     debug_assert!(N % 2 == 1 || !flag);
     const { assert!(N < 16) };
     let mut room = buffer.room(8 + 8 * N);
@@ -47,7 +47,7 @@ pub fn take_row<const N: usize>(bytes: &mut &[u8]) -> [u64; N] {
 
 /// Takes a row that [`put_flagged_row`] wrote.
 #[inline(always)]
-pub fn take_flagged_row<const N: usize>(bytes: &mut &[u8]) -> (bool, [u64; N]) {
+pub(crate) fn take_flagged_row<const N: usize>(bytes: &mut &[u8]) -> (bool, [u64; N]) {
     const MASKS: [u64; 16] = {
         let mut masks = [u64::MAX; 16];
         let mut len = 0;

@@ -5,8 +5,8 @@ use std::ops::Range;
 use hashbrown::HashMap;
 use tracemill_model::{Nanos, Thread};
 
-use super::super::appetite::Stacks;
 use super::{Account, quantum};
+use crate::overview::appetite::Stacks;
 use crate::stacks::{FrameId, StackId, StackTable, Weighted};
 
 pub(super) struct Cutting {
@@ -20,7 +20,7 @@ pub(super) struct Cutting {
 }
 
 #[derive(Default)]
-pub(in super::super) struct Cuttings {
+pub(in crate::overview) struct Cuttings {
     pub(super) list: Vec<Cutting>,
     /// Each with its parent.
     pub(super) stacks: Vec<(StackId, FrameId)>,
@@ -65,14 +65,14 @@ impl Numbers {
 }
 
 impl Cuttings {
-    pub(in super::super) fn clear(&mut self) {
+    pub(in crate::overview) fn clear(&mut self) {
         self.list.clear();
         self.stacks.clear();
         self.rows.clear();
     }
 
     /// Takes rows whose stacks are in `table`, and leaves about `fraction` of them.
-    pub(in super::super) fn add(
+    pub(in crate::overview) fn add(
         &mut self,
         (thread, rows): (Thread, &[Weighted]),
         table: &StackTable,

@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use tracemill_model::{Nanos, Thread};
 
-use super::super::appetite::{Appetite, Stacks};
-use super::super::pool::Pool;
-use super::super::rank::Rank;
-use super::super::row_tape::RowTape;
 use super::cuttings::{Cutting, Cuttings};
 use crate::Result;
+use crate::overview::appetite::{Appetite, Stacks};
+use crate::overview::pool::Pool;
+use crate::overview::rank::Rank;
+use crate::overview::row_tape::RowTape;
 use crate::spill::Spill;
 use crate::stacks::{FrameId, Path, StackId, StackTable, Weighted};
 
@@ -29,21 +29,21 @@ pub(super) struct Tree {
 }
 
 /// The trees of samples, or those of slices.
-pub(in super::super) struct Forest<'a> {
-    pub(in super::super) shown: Stacks,
+pub(in crate::overview) struct Forest<'a> {
+    pub(in crate::overview) shown: Stacks,
     pub(super) trees: Vec<Tree>,
     /// Each stack's parent, frame, rank and weight.
     pub(super) stacks: RowTape<'a>,
     /// Each row's time since the one before, its stack and its weight.
     pub(super) rows: RowTape<'a>,
-    pub(in super::super) pool: Pool,
+    pub(in crate::overview) pool: Pool,
     /// How many stacks have any weight in or below them, on tape or not.
-    pub(in super::super) stack_count: u64,
-    pub(in super::super) row_count: u64,
+    pub(in crate::overview) stack_count: u64,
+    pub(in crate::overview) row_count: u64,
     pub(super) weight: f64,
 }
 
-pub(in super::super) struct Grove<'s, 'a> {
+pub(in crate::overview) struct Grove<'s, 'a> {
     spill: &'a Spill,
     appetite: Appetite,
     /// The first frame of each frame's function.
@@ -64,7 +64,7 @@ struct Growing<'a> {
 }
 
 impl<'s, 'a> Grove<'s, 'a> {
-    pub(in super::super) fn new(
+    pub(in crate::overview) fn new(
         spill: &'a Spill,
         (appetite, shown): (Appetite, Stacks),
         functions: &'s [FrameId],
@@ -83,7 +83,7 @@ impl<'s, 'a> Grove<'s, 'a> {
         Self { spill, appetite, functions, forest, growing: None, paths: Vec::new() }
     }
 
-    pub(in super::super) fn take(&mut self, cuttings: &Cuttings) -> Result<()> {
+    pub(in crate::overview) fn take(&mut self, cuttings: &Cuttings) -> Result<()> {
         for &Cutting { thread, ref stacks, ref rows, quantum, end } in &cuttings.list {
             let rows = &cuttings.rows[rows.clone()];
             let Some(first) = rows.first() else { continue };
@@ -121,7 +121,7 @@ impl<'s, 'a> Grove<'s, 'a> {
         Ok(())
     }
 
-    pub(in super::super) fn finish(mut self) -> Result<Forest<'a>> {
+    pub(in crate::overview) fn finish(mut self) -> Result<Forest<'a>> {
         if let Some(grown) = self.growing.take() {
             self.store(grown)?;
         }

@@ -2,37 +2,37 @@
 
 use tracemill_model::{EventKind, ListedSample, Nanos, Offset, Record, Sink, Thread, Weight};
 
-use super::super::appetite::Stacks;
-use super::super::playing::labelled;
-use super::super::rank::Rank;
-use super::super::row_tape::RowReader;
 use super::grove::{Forest, LEFT_OUT, Tree};
 use super::layout::Layout;
 use super::{Account, quantum};
 use crate::Result;
+use crate::overview::appetite::Stacks;
+use crate::overview::playing::labelled;
+use crate::overview::rank::Rank;
+use crate::overview::row_tape::RowReader;
 use crate::stacks::{FrameId, Path, StackId, StackTable, Symbols};
 
 const SAMPLES_A_CALL: usize = 8 << 10;
 
 /// How much of a forest to keep.
 #[derive(Clone, Copy)]
-pub(in super::super) struct Detail {
+pub(in crate::overview) struct Detail {
     /// Stacks below this rank fold into their callers.
-    pub(in super::super) bar: Rank,
+    pub(in crate::overview) bar: Rank,
     /// The part of the rows to keep.
-    pub(in super::super) rows: f64,
+    pub(in crate::overview) rows: f64,
 }
 
 /// Where a forest is played.
-pub(in super::super) struct Stage<'a> {
-    pub(in super::super) sink: &'a mut dyn Sink,
-    pub(in super::super) at: &'a mut Offset,
-    pub(in super::super) symbols: &'a Symbols,
+pub(in crate::overview) struct Stage<'a> {
+    pub(in crate::overview) sink: &'a mut dyn Sink,
+    pub(in crate::overview) at: &'a mut Offset,
+    pub(in crate::overview) symbols: &'a Symbols,
     /// The frame that stands for the roots that are left out.
-    pub(in super::super) left_out: FrameId,
+    pub(in crate::overview) left_out: FrameId,
     /// How many stacks and rows have been played.
-    pub(in super::super) stacks: u64,
-    pub(in super::super) rows: u64,
+    pub(in crate::overview) stacks: u64,
+    pub(in crate::overview) rows: u64,
 }
 
 impl Stage<'_> {
@@ -149,7 +149,7 @@ impl Forest<'_> {
     }
 
     /// Plays samples, and returns the table that lists their stacks.
-    pub(in super::super) fn play_samples(
+    pub(in crate::overview) fn play_samples(
         &self,
         detail: Detail,
         stage: &mut Stage<'_>,
@@ -178,7 +178,7 @@ impl Forest<'_> {
     }
 
     /// Plays [self times](crate::stacks::Resolved::slices), whose stacks follow `sampled` others.
-    pub(in super::super) fn play_self_times(
+    pub(in crate::overview) fn play_self_times(
         &self,
         detail: Detail,
         sampled: u32,
@@ -209,7 +209,7 @@ impl Forest<'_> {
     }
 
     /// Plays slices that have the trees' self times.
-    pub(in super::super) fn play_slices(
+    pub(in crate::overview) fn play_slices(
         &self,
         detail: Detail,
         stage: &mut Stage<'_>,
