@@ -1,10 +1,12 @@
 //! `tracemill open`. No test starts a real browser, or listens on a fixed port.
 
-use std::net::TcpListener;
+use std::net::{TcpListener, TcpStream};
+use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use tracemill_bench::{Format, Shape};
 
-use crate::support::{Opened, Run, Sandbox, convert, generated, gzip};
+use crate::support::{Opened, Run, Sandbox, TRACEMILL, convert, generated, gzip};
 
 const ORIGIN: &str = "Origin: http://localhost:8";
 const LOCAL: &str = "--viewer speedscope --viewer-url HTTP://LocalHost:8/a/index.html --port 0";
@@ -52,6 +54,9 @@ fn only_the_viewers_origin_gets_only_that_file() {
         assert_eq!(answer.headers["access-control-allow-origin"], "http://localhost:8");
         assert_eq!(answer.headers["content-length"], answer.body.len().to_string());
     }
+    let head = opened.ask(&format!("HEAD {path}"), &[own]);
+    assert_eq!((head.status, head.body.len()), (200, 0));
+    assert_eq!(head.headers["content-length"], opened.download().len().to_string());
     let preflight = opened.ask(&format!("OPTIONS {path}"), &[own, ORIGIN]);
     assert_eq!(preflight.status, 204);
     assert_eq!(preflight.headers["access-control-allow-origin"], "http://localhost:8");
@@ -63,6 +68,7 @@ fn only_the_viewers_origin_gets_only_that_file() {
         (get, &["Host: 127.0.0.1.invalid", ORIGIN], 403),
         (get, &[ORIGIN], 403),
         (&format!("OPTIONS {path}"), &[own, "Origin: http://other.invalid"], 403),
+        (get, &[own, "No colon"], 400),
         ("GET /", &[own, ORIGIN], 404),
         ("GET /in.speedscope.json", &[own], 404),
         (&format!("GET {folder}../in.fxt"), &[own], 404),
@@ -72,6 +78,22 @@ fn only_the_viewers_origin_gets_only_that_file() {
         assert_eq!((answer.status, answer.body.len()), (status, 0), "{request} {headers:?}");
         assert!(!answer.headers.contains_key("access-control-allow-origin"));
     }
+}
+
+#[test]
+fn it_serves_again_after_descriptors_ran_out() {
+    const LIMIT: usize = 24;
+    let sandbox = sandbox();
+    let script = format!("ulimit -n {LIMIT} && exec \"$0\" open in.fxt --no-browser {LOCAL}");
+    let opened = Opened::start(sandbox.command("sh").args(["-c", &script, TRACEMILL]), b"");
+    let connect = |_| TcpStream::connect(("127.0.0.1", opened.port)).unwrap();
+    let (idle, start) = (Vec::from_iter((0..2 * LIMIT).map(connect)), Instant::now());
+    while fs::read_dir(format!("/proc/{}/fd", opened.child.id())).unwrap().count() < LIMIT {
+        assert!(start.elapsed() < Duration::from_secs(60), "the descriptors never ran out");
+        thread::sleep(Duration::from_millis(10));
+    }
+    drop(idle);
+    assert!(opened.download() == convert(&sandbox.read("in.fxt"), "speedscope").exits(0).stdout);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! `tracemill open`: converts a trace, and hands it to a viewer in the browser.
 
 mod browser;
+mod offer;
 mod server;
 mod viewers;
 
@@ -13,7 +14,8 @@ use tracemill::{Error, Report, Result, Source, Target};
 
 use crate::flags::OpenFlags;
 use crate::{console, detail};
-use server::{Listener, Offer};
+use offer::Offer;
+use server::Listener;
 pub use viewers::{Site, Viewer};
 
 /// The most of the input's name that the viewer is told.
@@ -50,7 +52,7 @@ pub fn run(flags: &OpenFlags) -> Result<ExitCode> {
             }
         });
     }
-    Err(listener.serve(&offer))
+    listener.serve(&offer)
 }
 
 struct Converted {
