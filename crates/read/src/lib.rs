@@ -32,8 +32,19 @@ pub use perf_events::bare as bare_event_name;
 type Round<'a> =
     dyn FnMut(&mut (dyn FnMut() -> Result<Option<Batch<'static>>> + Send)) -> Result<()> + 'a;
 
+/// What an input format mainly holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Content {
+    /// Slices and other events.
+    Events,
+    /// Stack samples, each with its time.
+    Samples,
+    /// Sums by stack, with no times.
+    Sums,
+}
+
 macro_rules! formats {
-    ($($(#[$doc:meta])* $variant:ident, $name:literal, $module:ident;)*) => {
+    ($($(#[$doc:meta])* $variant:ident, $name:literal, $module:ident, $content:ident, $endings:expr;)*) => {
         /// A format that can be read.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         #[non_exhaustive]
@@ -48,6 +59,17 @@ macro_rules! formats {
             /// Its name on the command line.
             pub fn name(self) -> &'static str {
                 match self { $(Self::$variant => $name,)* }
+            }
+
+            /// What it mainly holds.
+            pub fn content(self) -> Content {
+                match self { $(Self::$variant => Content::$content,)* }
+            }
+
+            /// The endings by which a file is meant as a trace, whatever is in it.
+            #[doc(hidden)]
+            pub fn endings(self) -> &'static [&'static str] {
+                match self { $(Self::$variant => &$endings,)* }
             }
 
             fn recognises(self, head: &[u8]) -> bool {
@@ -68,31 +90,31 @@ macro_rules! formats {
 
 formats! {
     /// The Fuchsia trace format.
-    Fxt, "fxt", fxt;
+    Fxt, "fxt", fxt, Events, ["fxt"];
     /// A recording of Linux perf.
-    Perf, "perf", perf;
+    Perf, "perf", perf, Samples, ["data"];
     /// The protocol buffer of pprof.
-    Pprof, "pprof", pprof;
+    Pprof, "pprof", pprof, Sums, ["pprof", "pb"];
     /// The JSON of Fuchsia's trace2json.
-    FuchsiaJson, "fuchsia-json", fuchsia_json;
+    FuchsiaJson, "fuchsia-json", fuchsia_json, Events, [];
     /// Chrome trace JSON.
-    Chrome, "chrome", chrome;
+    Chrome, "chrome", chrome, Events, [];
     /// A CPU profile of V8.
-    Cpuprofile, "cpuprofile", cpuprofile;
+    Cpuprofile, "cpuprofile", cpuprofile, Samples, ["cpuprofile"];
     /// A dump of Ruby's stackprof, in Marshal or JSON.
-    Stackprof, "stackprof", stackprof;
+    Stackprof, "stackprof", stackprof, Samples, ["dump"];
     /// Profilo's traces of Android apps.
-    Profilo, "profilo", profilo;
+    Profilo, "profilo", profilo, Samples, [];
     /// The text that `perf script` prints.
-    PerfScript, "perf-script", perf_script;
+    PerfScript, "perf-script", perf_script, Samples, [];
     /// A line for each stack, as flame graph tools take them.
-    Folded, "folded", folded;
+    Folded, "folded", folded, Sums, ["folded"];
 }
 
 impl InputFormat {
     /// Whether it may have the events of Fuchsia's kernel.
     pub fn may_have_ipc(self) -> bool {
-        matches!(self, Self::Fxt | Self::FuchsiaJson | Self::Chrome)
+        self.content() == Content::Events
     }
 
     /// Whether it may have a complete event after a begin that is its child and shares its start.

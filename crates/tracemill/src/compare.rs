@@ -9,6 +9,7 @@ use tracemill_analysis::diff::{Summary, compare};
 use tracemill_engine::Context;
 use tracemill_engine::output::Output;
 
+use crate::failure::{unreadable, unusable};
 use crate::reading::Reading;
 use crate::{Compression, Diff, Error, Result, Rules, Source, walk};
 
@@ -60,8 +61,7 @@ impl Source {
     /// Refuses now what would otherwise fail only once `base` has been read.
     pub(crate) fn check_against(&self, base: &Path) -> Result<()> {
         if self.path != Path::new("-") {
-            let unreadable = |cause| Error::Read { name: self.path.display().to_string(), cause };
-            return fs::metadata(&self.path).map(drop).map_err(unreadable);
+            return fs::metadata(&self.path).map(drop).map_err(unreadable(&self.path));
         }
         if base != self.path {
             return Ok(());
@@ -87,7 +87,7 @@ impl Source {
             return summarise(self).map(Side::of_one);
         }
         let (mut boots, mut skipped) = (BTreeMap::<PathBuf, Vec<_>>::new(), Vec::new());
-        for (path, listed) in walk::files(&self.path, |_| false) {
+        for (path, listed) in walk::files(&self.path, None) {
             // Runs of one boot are not independent, so together they count as one.
             let boot = path
                 .ancestors()
@@ -102,9 +102,8 @@ impl Source {
             }
         }
         if boots.is_empty() {
-            let reason =
-                "there is no trace in this folder; put each run in a file of its own".into();
-            return Err(Error::Unusable { name: self.path.display().to_string(), reason });
+            let reason = "there is no trace in this folder; put each run in a file of its own";
+            return Err(unusable(&self.path, reason));
         }
         Ok(Side { boots: boots.into_values().collect(), skipped })
     }

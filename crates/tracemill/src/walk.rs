@@ -9,36 +9,33 @@ use serde::de::IgnoredAny;
 use serde_json::Deserializer;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::{Compression, Error, Result};
+use crate::failure::unreadable;
+use crate::{Compression, Error, InputFormat, Result};
 
-/// A file with one of these endings is meant as a trace, whatever is in it.
-const ENDINGS: [&str; 7] = ["fxt", "cpuprofile", "pprof", "pb", "folded", "data", "dump"];
-
-/// The files below `folder` in order of their names, but for hidden ones and what `is_excluded`.
-/// What cannot be listed comes with its error.
+/// The files below `folder` in order of their names, but for hidden ones and those below the real
+/// path `excluded`. What cannot be listed comes with its error.
 pub(crate) fn files(
     folder: &Path,
-    is_excluded: impl Fn(&Path) -> bool,
+    excluded: Option<&Path>,
 ) -> impl Iterator<Item = (PathBuf, Result<()>)> {
-    let is_wanted = move |entry: &DirEntry| {
-        entry.depth() == 0
-            || !(entry.file_name().as_encoded_bytes().starts_with(b".")
-                || is_excluded(entry.path()))
+    let is_excluded = move |path: &Path| {
+        excluded.is_some_and(|real| path.is_dir() && path.canonicalize().is_ok_and(|of| of == real))
+    };
+    let is_wanted = move |path: &Path, depth| {
+        let name = path.file_name().unwrap_or_default();
+        depth == 0 || !(name.as_encoded_bytes().starts_with(b".") || is_excluded(path))
     };
     let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
-    entries.filter_entry(is_wanted).filter_map(|entry| match entry {
+    let is_wanted_entry = move |entry: &DirEntry| is_wanted(entry.path(), entry.depth());
+    entries.filter_entry(is_wanted_entry).filter_map(move |entry| match entry {
         Ok(entry) => entry.file_type().is_file().then(|| (entry.into_path(), Ok(()))),
         // It leads back up, and would bring the whole folder again.
         Err(error) if error.loop_ancestor().is_some() => None,
         Err(error) => {
-            let path = error.path()?.to_owned();
-            Some((
-                path.clone(),
-                Err(Error::Read {
-                    name: path.display().to_string(),
-                    cause: error.into_io_error()?,
-                }),
-            ))
+            // The filter never sees a link that leads nowhere, such as an editor's lock.
+            let path = error.path().filter(|path| is_wanted(path, error.depth()))?.to_owned();
+            let error = unreadable(&path)(error.into_io_error()?);
+            Some((path, Err(error)))
         }
     })
 }
@@ -54,8 +51,9 @@ pub(crate) fn is_bystander(path: &Path, error: &Error) -> bool {
     let starts_whole = |file| {
         IgnoredAny::deserialize(&mut Deserializer::from_reader(BufReader::new(file))).is_ok()
     };
+    let mut endings = InputFormat::ALL.iter().flat_map(|format| format.endings());
     match error {
-        _ if ENDINGS.iter().any(|known| ending == *known) && !is_jitdump => false,
+        _ if endings.any(|known| ending == *known) && !is_jitdump => false,
         Error::Unrecognised { .. } => ending != "json" || File::open(path).is_ok_and(starts_whole),
         // A link that leads nowhere.
         Error::Read { cause, .. } => {

@@ -10,6 +10,7 @@ mod folded;
 mod fuchsia_json;
 mod fxt;
 mod json;
+mod overflow;
 mod perf_names;
 mod perfetto;
 mod pprof;
@@ -30,7 +31,7 @@ pub use fuchsia_json::write_split as write_fuchsia_json_split;
 use viewer::Viewer;
 
 macro_rules! formats {
-    ($($(#[$doc:meta])* $variant:ident, $name:literal, $suffixes:expr, $viewer:expr, $appetite:ident, $write:path;)*) => {
+    ($($(#[$doc:meta])* $variant:ident, $name:literal, $suffixes:expr, $viewer:expr, $appetite:path, $write:path;)*) => {
         /// A format that can be written.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         #[non_exhaustive]
@@ -61,7 +62,7 @@ macro_rules! formats {
             /// What it holds of an overview.
             #[doc(hidden)]
             pub fn appetite(self) -> Appetite {
-                match self { $(Self::$variant => appetite::$appetite,)* }
+                match self { $(Self::$variant => $appetite,)* }
             }
 
             /// Writes all of `trace`.
@@ -83,25 +84,25 @@ macro_rules! formats {
 
 formats! {
     /// Chrome trace JSON, as Perfetto and chrome://tracing load it.
-    Chrome, "chrome", [".json"], Some(Viewer::PERFETTO_JSON), CHROME, chrome::write;
+    Chrome, "chrome", [".json"], Some(Viewer::PERFETTO_JSON), appetite::CHROME, chrome::write;
     /// The JSON of Fuchsia's trace2json.
-    FuchsiaJson, "fuchsia-json", [], None, FUCHSIA_JSON, fuchsia_json::write;
+    FuchsiaJson, "fuchsia-json", [], None, appetite::FUCHSIA_JSON, fuchsia_json::write;
     /// The Fuchsia trace format.
-    Fxt, "fxt", [".fxt"], Some(Viewer::PERFETTO_FXT), FXT, fxt::write;
+    Fxt, "fxt", [".fxt"], Some(Viewer::PERFETTO_FXT), appetite::FXT, fxt::write;
     /// Perfetto's own format.
-    Perfetto, "perfetto", [".pftrace", ".perfetto-trace"], Some(Viewer::PERFETTO), PERFETTO, perfetto::write;
+    Perfetto, "perfetto", [".pftrace", ".perfetto-trace"], Some(Viewer::PERFETTO), appetite::PERFETTO, perfetto::write;
     /// The Firefox Profiler's processed format.
-    Firefox, "firefox", [".firefox.json"], Some(Viewer::FIREFOX), FIREFOX, firefox::write;
+    Firefox, "firefox", [".firefox.json"], Some(Viewer::FIREFOX), appetite::FIREFOX, firefox::write;
     /// The same in its binary container, which loads faster.
-    FirefoxJslb, "firefox-jslb", [".jslb"], Some(Viewer::FIREFOX), FIREFOX, firefox::write_jslb;
+    FirefoxJslb, "firefox-jslb", [".jslb"], Some(Viewer::FIREFOX), appetite::FIREFOX, firefox::write_jslb;
     /// speedscope's own format.
-    Speedscope, "speedscope", [".speedscope.json"], Some(Viewer::SPEEDSCOPE), SPEEDSCOPE, speedscope::write;
+    Speedscope, "speedscope", [".speedscope.json"], Some(Viewer::SPEEDSCOPE), appetite::SPEEDSCOPE, speedscope::write;
     /// The protocol buffer that pprof reads.
-    Pprof, "pprof", [".pprof", ".pb"], None, PPROF, pprof::write;
+    Pprof, "pprof", [".pprof", ".pb"], None, appetite::PPROF, pprof::write;
     /// A line for each stack, as flame graph tools take them.
-    Folded, "folded", [".folded"], None, FOLDED, folded::write;
+    Folded, "folded", [".folded"], None, appetite::FOLDED, folded::write;
     /// A flame graph in SVG.
-    Flamegraph, "flamegraph", [".svg"], None, FOLDED, flamegraph::write;
+    Flamegraph, "flamegraph", [".svg"], None, appetite::FOLDED, flamegraph::write;
 }
 
 impl OutputFormat {

@@ -8,6 +8,7 @@ use std::path::{Component, Path, PathBuf};
 
 use super::Batch;
 use super::stamp::Outputs;
+use crate::failure::{refusal, unreadable, unusable};
 use crate::{Error, Result, walk};
 
 pub(super) struct Input {
@@ -48,14 +49,6 @@ pub(super) fn absolute(path: &Path) -> io::Result<PathBuf> {
         }
     }
     Ok(whole)
-}
-
-pub(super) fn unreadable(path: &Path) -> impl Fn(io::Error) -> Error {
-    move |cause| Error::Read { name: path.display().to_string(), cause }
-}
-
-fn unusable(path: &Path, reason: impl Into<String>) -> Error {
-    Error::Unusable { name: path.display().to_string(), reason: reason.into() }
 }
 
 /// See [`Batch::root`]. Each path is absolute, and comes with whether it is a folder.
@@ -127,9 +120,7 @@ pub(super) fn list(
                 "it is also the output folder; choose another, so that inputs and outputs stay apart",
             ));
         }
-        for (file, listed) in walk::files(spelled, |path| {
-            path.is_dir() && path.canonicalize().is_ok_and(|path| path == folder)
-        }) {
+        for (file, listed) in walk::files(spelled, Some(folder)) {
             // Another batch's outputs are inputs only if the search starts among them.
             if outputs
                 .folder_of(&file)
@@ -165,8 +156,7 @@ pub(super) fn set_report_apart(report: &Path, inputs: &mut BTreeMap<PathBuf, Inp
     if is_report(report) {
         inputs.retain(|_, input| !is_it(input));
     } else if inputs.values().any(is_it) || Outputs::default().folder_of(report).is_some() {
-        let cause = io::Error::other("it is an input or an output; choose another name");
-        return Err(Error::Write { name: report.display().to_string(), cause });
+        return Err(refusal(report, "it is an input or an output; choose another name"));
     }
     Ok(())
 }

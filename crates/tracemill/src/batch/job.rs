@@ -1,92 +1,15 @@
 //! Brings one input's outputs up to date.
 
 use std::fs::{self, Metadata};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Instant;
-
-use serde::{Serialize, Serializer};
 
 use super::inputs::Input;
 use super::plan::Plan;
 use super::stamp::{self, Facts, Stamp};
-use super::{Batch, Product};
-use crate::{Error, LossCount, Report, Result, Severity, Source, Target};
-
-/// How an input fared.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum InputStatus {
-    /// All its outputs are there.
-    Ok,
-    /// They are there, with what could be recovered.
-    Damaged,
-    /// At least one could not be written.
-    Failed,
-    /// It lay in a folder, and is no trace.
-    Skipped,
-}
-
-/// What became of an output.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum OutputStatus {
-    /// This run wrote it.
-    Written,
-    /// It was up to date.
-    Current,
-    /// It could not be written. An earlier file of its name is as it was.
-    Failed,
-}
-
-/// What a batch did with one input.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct InputReport {
-    /// Its path.
-    #[serde(serialize_with = "as_text")]
-    pub input: PathBuf,
-    /// How it fared.
-    pub status: InputStatus,
-    /// The name of its format, once that is known.
-    pub format: Option<String>,
-    /// Its size in bytes.
-    pub size: u64,
-    /// The time that this run spent on it.
-    pub seconds: f64,
-    /// Why it failed or was skipped.
-    pub error: Option<String>,
-    /// One for each product, unless it was skipped or could not be found.
-    pub outputs: Vec<OutputReport>,
-    /// Each kind of loss that any output has, with the greatest count.
-    pub losses: Vec<LossCount>,
-}
-
-/// One output of a batch.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct OutputReport {
-    /// Its path.
-    #[serde(serialize_with = "as_text")]
-    pub path: PathBuf,
-    /// The [name](Product::name) of its product.
-    pub format: &'static str,
-    /// What became of it.
-    pub status: OutputStatus,
-    /// Its size in bytes, unless it failed.
-    pub size: Option<u64>,
-    /// Why it failed.
-    pub error: Option<String>,
-    /// What was lost or repaired, in whichever run wrote it.
-    pub losses: Vec<LossCount>,
-    /// Remarks on it.
-    pub advice: Vec<String>,
-}
-
-fn as_text<S: Serializer>(path: &Path, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-    serializer.collect_str(&path.display())
-}
+use super::{Batch, InputReport, InputStatus, OutputReport, OutputStatus, Product};
+use crate::failure::{refusal, unwritable};
+use crate::{Error, Report, Result, Severity, Source, Target};
 
 pub(super) struct Jobs<'a> {
     batch: &'a Batch,
@@ -100,8 +23,7 @@ impl<'a> Jobs<'a> {
     pub(super) fn new(batch: &'a Batch, like: &Source, plan: &'a Plan) -> Result<Self> {
         like.check_symbols()?;
         let stamps = batch.folder.join(stamp::FOLDER);
-        fs::create_dir_all(&stamps)
-            .map_err(|cause| Error::Write { name: stamps.display().to_string(), cause })?;
+        fs::create_dir_all(&stamps).map_err(unwritable(&stamps))?;
         let settings = stamp::settings(like, &plan.folder)?;
         let options = batch.products.iter().map(|product| {
             stamp::digest((
@@ -218,8 +140,8 @@ impl<'a> Jobs<'a> {
         key: String,
     ) -> Result<(OutputStatus, Facts)> {
         let (path, origin) = (self.batch.folder.join(below), self.plan.root.join(&input.mirrored));
-        let unwritable = |cause| Error::Write { name: path.display().to_string(), cause };
-        let refuse = |reason: String| Err(unwritable(std::io::Error::other(reason)));
+        let unwritable = &unwritable(&path);
+        let refuse = |reason: String| Err(refusal(&path, reason));
         if !path.exists() {
             // What is no trace gets no stamp and no folder.
             source.read(|_, reading| reading.recognise())?;

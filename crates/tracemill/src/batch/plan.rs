@@ -9,9 +9,10 @@ use std::path::{Path, PathBuf};
 use tracemill_engine::output::sweep;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::inputs::{Input, absolute, list, root_of, set_report_apart, unreadable};
+use super::inputs::{Input, absolute, list, root_of, set_report_apart};
 use super::{Batch, Product};
-use crate::{Compression, Error, MetricList, OutputFormat, Result};
+use crate::failure::{unreadable, unwritable};
+use crate::{Compression, Result};
 
 /// File systems allow 255 bytes, of which the rest is for a hash and the endings.
 const LONGEST_NAME: usize = 210;
@@ -45,10 +46,9 @@ impl Plan {
             Some(root) => absolute(root).map_err(unreadable(root))?,
             None => root_of(&given).map_err(unreadable(Path::new(".")))?,
         };
-        let unwritable = |cause| Error::Write { name: batch.folder.display().to_string(), cause };
         let folder = fs::create_dir_all(&batch.folder)
             .and_then(|()| batch.folder.canonicalize())
-            .map_err(unwritable)?;
+            .map_err(unwritable(&batch.folder))?;
         let mut all = list(batch, &given, &root, &folder)?;
         if let Some(report) = &batch.report {
             set_report_apart(report, &mut all)?;
@@ -100,11 +100,7 @@ impl Plan {
             whole.push([middle, suffix, packing].concat());
             input.mirrored.with_file_name(whole)
         };
-        let others = OutputFormat::ALL
-            .iter()
-            .map(|&format| Product::Trace(format))
-            .chain([Product::Metrics(MetricList::default())]);
-        let mut longer = others
+        let mut longer = Product::all()
             .filter_map(|other| other.suffix().strip_suffix(suffix))
             .filter(|start| !start.is_empty());
         let plain = named(name, "");

@@ -151,10 +151,7 @@ pub(super) fn digest(of: impl Debug) -> String {
 pub(super) fn settings(source: &Source, output_folder: &Path) -> Result<String> {
     let mut files = Xxh3::new();
     for path in &source.symbols {
-        let is_output = |path: &Path| {
-            path.is_dir() && path.canonicalize().is_ok_and(|path| path == output_folder)
-        };
-        let below = walk::files(path, is_output).map(|(file, _)| file);
+        let below = walk::files(path, Some(output_folder)).map(|(file, _)| file);
         for file in below.chain(tracemill_symbols::fidl::ir_files(path)?) {
             files.update(
                 format!("{file:?}{:?}", fs::metadata(&file).ok().map(|file| version(&file)))

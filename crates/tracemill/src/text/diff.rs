@@ -1,4 +1,4 @@
-//! The words for a comparison, which the terminal and Markdown share.
+//! The words for a comparison, which the terminal, Markdown and the page share.
 
 use super::{amount, count, counted, duration, number};
 use crate::{Change, Diff, Measure, Outcome, Run, Subject, Verdict};
@@ -99,6 +99,10 @@ pub fn conclusion(diff: &Diff) -> String {
 
 /// Each run that lacks events, and why.
 pub fn gaps(diff: &Diff) -> impl Iterator<Item = String> {
-    let runs = diff.base.iter().chain(&diff.new);
-    runs.filter_map(|run| Some(format!("{}: {}", run.input, run.losses.lost_events()?)))
+    diff.base.iter().chain(&diff.new).filter_map(|run| gap(&run.input, run))
+}
+
+/// Why `run`, which goes by `name`, lacks events, if it does.
+pub(crate) fn gap(name: &str, run: &Run) -> Option<String> {
+    Some(format!("{name}: {}", run.losses.lost_events()?))
 }

@@ -4,8 +4,13 @@ pub mod diff;
 pub(crate) mod markdown;
 
 use indicatif::HumanCount;
+pub use tracemill_analysis::percent;
+use tracemill_model::abridged;
 
 use crate::{Nanos, Unit};
+
+/// The bytes of a text that a terminal, Markdown or a page shows.
+pub(crate) const LONGEST: usize = 400;
 
 /// Text from a trace or a file name, with all that a terminal would act on spelled out.
 pub fn printable(text: &str) -> String {
@@ -19,11 +24,12 @@ pub fn printable(text: &str) -> String {
 
 /// Text that is safe to print, and no longer than a few lines. `--json` has all of it.
 pub fn shortened(text: &str) -> String {
-    const LONGEST: usize = 400;
-    match text.split_at(text.floor_char_boundary(LONGEST)) {
-        (all, "") => printable(all),
-        (start, _) => printable(start) + "…",
-    }
+    printable(&abridged(text, LONGEST))
+}
+
+/// `part` as a percentage of `whole`.
+pub fn share(part: u64, whole: u64) -> String {
+    format!("{:.1}%", percent(part, whole))
 }
 
 /// A count and its noun.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use clap::parser::ValueSource;
 use clap::{Args, CommandFactory};
 use tracemill::Nanos;
-use tracemill::text::printable;
+use tracemill::text::{printable, seconds};
 
 use crate::flags::{Flags, SelectionFlags};
 
@@ -59,7 +59,7 @@ fn convert_as_given(is_dropped: impl Fn(&str) -> bool) -> String {
 
 /// The options that select `window`.
 pub fn window_options(window: &Range<Nanos>) -> String {
-    format!("--start @{} --end @{}", seconds(window.start), seconds(window.end))
+    format!("--start {} --end {}", moment(window.start), moment(window.end))
 }
 
 /// A name with the same ending, unless the output is no file.
@@ -71,10 +71,12 @@ fn beside(output: &Path) -> PathBuf {
     }
 }
 
-fn seconds(Nanos(time): Nanos) -> String {
-    let (sign, nanos) = (if time < 0 { "-" } else { "" }, time.unsigned_abs());
-    let text = format!("{sign}{}.{:09}", nanos / 1_000_000_000, nanos % 1_000_000_000);
-    format!("{}s", text.trim_end_matches('0').trim_end_matches('.'))
+/// As an option takes it.
+fn moment(time: Nanos) -> String {
+    format!(
+        "@{}s",
+        seconds(time).trim_end_matches(" s").trim_end_matches('0').trim_end_matches('.')
+    )
 }
 
 /// A path that cannot be taken for an option.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use clap::builder::{PathBufValueParser, PossibleValuesParser, TypedValueParser};
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use tracemill::{Batch, Compression, Error, MetricList, OutputFormat, Product, Result, Shard};
 
 use super::answers::GroupingFlags;
@@ -16,18 +16,11 @@ const FUCHSIAPERF_ENDINGS: [&str; 2] = ["fuchsiaperf.json", "fuchsiaperf_full.js
 
 /// What `convert --to` can name. The list of metrics is filled in later.
 fn conversions() -> impl Iterator<Item = Product> {
-    let traces = OutputFormat::ALL.iter().map(|&format| Product::Trace(format));
-    traces.chain([Product::Metrics(MetricList::default())])
+    Product::all().filter(|product| !matches!(product, Product::Html))
 }
 
 fn product(all: impl Iterator<Item = Product>) -> impl TypedValueParser<Value = Product> {
-    let all = Vec::from_iter(all);
-    PossibleValuesParser::new(all.iter().map(Product::name)).map(move |chosen| {
-        all.iter()
-            .find(|product| product.name() == chosen)
-            .expect("clap has checked the name")
-            .clone()
-    })
+    one_of(&Vec::from_iter(all), |product| product.name())
 }
 
 fn product_for(path: &Path) -> Option<Product> {
@@ -141,7 +134,7 @@ pub struct BatchFlags {
     #[arg(short, long, value_name = "DIR", value_parser = PathBufValueParser::new().try_map(folder))]
     output: PathBuf,
     /// What to make of each input. May be repeated, or a list with commas
-    #[arg(long, value_name = "FORMAT", required = true, value_delimiter = ',', value_parser = product(conversions().chain([Product::Html])))]
+    #[arg(long, value_name = "FORMAT", required = true, value_delimiter = ',', value_parser = product(Product::all()))]
     to: Vec<Product>,
     /// Do only share K of N, counting from 1
     #[arg(long, value_name = "K/N", value_parser = shard)]

@@ -9,12 +9,14 @@ use tracemill::{Resources, Shard};
 
 use super::selection;
 
-pub fn one_of<T: Copy + Send + Sync>(
-    all: &'static [T],
+pub fn one_of<T: Clone + Send + Sync + 'static>(
+    all: &[T],
     name: fn(T) -> &'static str,
-) -> impl TypedValueParser<Value = T> {
-    PossibleValuesParser::new(all.iter().map(|&value| name(value))).map(move |chosen| {
-        *all.iter().find(|&&value| name(value) == chosen).expect("clap has checked the name")
+) -> impl TypedValueParser<Value = T> + use<T> {
+    let all = all.to_vec();
+    PossibleValuesParser::new(all.iter().cloned().map(name)).map(move |chosen| {
+        let found = all.iter().find(|&value| name(value.clone()) == chosen);
+        found.expect("clap has checked the name").clone()
     })
 }
 

@@ -1,6 +1,6 @@
 //! Where each viewer is, what it reads, and how it is told the address of a file.
 
-use tracemill::{InputFormat, OutputFormat};
+use tracemill::{Content, InputFormat, OutputFormat};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Viewer {
@@ -29,12 +29,11 @@ impl Viewer {
         }
     }
 
-    /// Perfetto for events, speedscope for stacks that have no times, and otherwise Firefox's.
     pub fn suited_to(input: InputFormat) -> Self {
-        match input {
-            InputFormat::Fxt | InputFormat::Chrome | InputFormat::FuchsiaJson => Self::Perfetto,
-            InputFormat::Pprof | InputFormat::Folded => Self::Speedscope,
-            _ => Self::Firefox,
+        match input.content() {
+            Content::Events => Self::Perfetto,
+            Content::Samples => Self::Firefox,
+            Content::Sums => Self::Speedscope,
         }
     }
 

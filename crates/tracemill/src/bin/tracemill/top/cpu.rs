@@ -3,13 +3,13 @@
 use std::io::{self, Write};
 
 use tracemill::CpuUse;
-use tracemill::text::{count, counted, duration};
+use tracemill::text::{self, count, counted, duration};
 
-use super::{owner, percent};
+use super::owner;
 use crate::table::print_titled;
 
 pub fn print(out: &mut dyn Write, cpu: &CpuUse) -> io::Result<()> {
-    let share = |time| format!("{:.1}%", percent(time, cpu.total));
+    let share = |time| text::share(time, cpu.total);
     writeln!(
         out,
         "{} on {}: {} running, {} idle, {} unattributed",
@@ -21,7 +21,7 @@ pub fn print(out: &mut dyn Write, cpu: &CpuUse) -> io::Result<()> {
     )?;
 
     let cores = cpu.cores.iter().map(|core| {
-        let (running, share) = (duration(core.running), format!("{:.1}%", core.percent));
+        let (running, share) = (duration(core.running), text::share(core.running, core.total));
         [
             running,
             share,

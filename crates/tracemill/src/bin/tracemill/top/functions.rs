@@ -2,10 +2,9 @@
 
 use std::io::{self, Write};
 
-use tracemill::text::{count, counted, duration, shortened};
+use tracemill::text::{self, count, counted, duration, percent, shortened};
 use tracemill::{Caller, Location, StackSource, Top, Unit};
 
-use super::percent;
 use crate::table::{self, print_rest};
 
 /// Deeper rows are indented no further, and state their depth.
@@ -18,22 +17,20 @@ const CALLER_PERCENT: f64 = 10.0;
 pub fn print(out: &mut dyn Write, top: &Top) -> io::Result<()> {
     let weight =
         |weight: u64| if top.unit == Unit::Nanos { duration(weight) } else { count(weight) };
-    let share = |weight: u64| format!("{:.1}%", percent(weight, top.total));
+    let share = |weight: u64| text::share(weight, top.total);
     let functions = counted(top.function_count as u64, "function");
     let stacks =
         counted(top.samples, if top.source == StackSource::Slices { "slice" } else { "sample" });
-    match top.unit {
-        Unit::Nanos => writeln!(out, "{} in {stacks} of {functions}\n", duration(top.total))?,
-        Unit::Events => {
-            writeln!(out, "{} in {stacks} of {functions}\n", counted(top.total, "event"))?
-        }
-        Unit::Bytes => {
-            writeln!(out, "{} in {stacks} of {functions}\n", counted(top.total, "byte"))?
-        }
-        Unit::Allocations => {
-            writeln!(out, "{} in {stacks} of {functions}\n", counted(top.total, "allocation"))?
-        }
-        _ => writeln!(out, "{} of {functions}\n", counted(top.total, "sample"))?,
+    let whole = match top.unit {
+        Unit::Nanos => Some(duration(top.total)),
+        Unit::Events => Some(counted(top.total, "event")),
+        Unit::Bytes => Some(counted(top.total, "byte")),
+        Unit::Allocations => Some(counted(top.total, "allocation")),
+        _ => None,
+    };
+    match whole {
+        Some(whole) => writeln!(out, "{whole} in {stacks} of {functions}\n")?,
+        None => writeln!(out, "{} of {functions}\n", counted(top.total, "sample"))?,
     }
     if let Some(nodes) = &top.tree {
         let rows = nodes.iter().map(|node| {

@@ -67,10 +67,6 @@ fn print_metrics(out: &mut dyn Write, metrics: &Metrics) -> io::Result<()> {
     table::print_rest(out, metrics.metric_count - metrics.metrics.len())
 }
 
-fn percent(part: u64, whole: u64) -> f64 {
-    100.0 * part as f64 / whole.max(1) as f64
-}
-
 /// A process or thread, by whichever of its name and id are known.
 fn owner(name: Option<&str>, id: Option<impl Display>) -> String {
     match (name, id) {

@@ -1,19 +1,14 @@
-//! Cuts a trace into parts, each a trace of its own.
+//! Chooses where each part ends, and writes it.
 
-use std::io;
-use std::num::NonZero;
-use std::path::PathBuf;
-
-use serde::{Deserialize, Serialize};
 use tracemill_engine::cut::{Cursor, Timeline};
 use tracemill_engine::output::{Folder, Output};
 use tracemill_engine::{Context, Error, Remarks, Result};
 use tracemill_read::OpenTrace;
 
-use crate::{InputFormat, Losses, Nanos, OutputFormat, Source};
+use super::{Cuts, PART_PREFIX, Part, SplitTarget};
+use crate::failure::refusal;
+use crate::{Nanos, OutputFormat};
 
-const INDEX: &str = "index.json";
-const PART_PREFIX: &str = "part-";
 /// As many as the names have digits for.
 const MOST_PARTS: u64 = 99_999;
 /// After this many it is worth finding what all have in common.
@@ -22,151 +17,10 @@ const MANY_PARTS: usize = 32;
 const AIM: f64 = 0.93;
 const ENOUGH: f64 = 0.7;
 
-/// Where to cut.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Cuts {
-    /// So that no part has more bytes than this.
-    MaxSize(u64),
-    /// After each so many nanoseconds.
-    Every(NonZero<u64>),
-}
-
-/// A folder of parts, and how to write them.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct SplitTarget {
-    /// The folder. It is made if it is missing, and the parts of an earlier split are replaced.
-    pub folder: PathBuf,
-    /// Where to cut.
-    pub cuts: Cuts,
-    /// The parts' format. By default the input's if that can be written, and otherwise `chrome`.
-    pub format: Option<OutputFormat>,
-}
-
-impl SplitTarget {
-    /// Parts in the default format.
-    pub fn new(folder: impl Into<PathBuf>, cuts: Cuts) -> Self {
-        Self { folder: folder.into(), cuts, format: None }
-    }
-
-    fn refusal(&self, reason: String) -> Error {
-        Error::Write { name: self.folder.display().to_string(), cause: io::Error::other(reason) }
-    }
-
-    /// The files that an earlier split left.
-    fn earlier_parts(&self) -> Result<Vec<String>> {
-        #[derive(Deserialize)]
-        struct Index {
-            parts: Vec<Listed>,
-        }
-        #[derive(Deserialize)]
-        struct Listed {
-            file: String,
-        }
-        let Ok(text) = std::fs::read(self.folder.join(INDEX)) else { return Ok(Vec::new()) };
-        let is_ours =
-            |part: &Listed| part.file.starts_with(PART_PREFIX) && !part.file.contains('/');
-        match serde_json::from_slice(&text) {
-            Ok(Index { parts }) if parts.iter().all(is_ours) => {
-                Ok(parts.into_iter().map(|part| part.file).collect())
-            }
-            _ => Err(self
-                .refusal(format!("it has an {INDEX} that no split wrote; choose another folder"))),
-        }
-    }
-}
-
-/// One file of a split.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Part {
-    /// Its name in the folder.
-    pub file: String,
-    /// Its first moment, on the trace's clock.
-    pub start_ns: Nanos,
-    /// The first moment that it does not have, or the trace's last.
-    pub end_ns: Nanos,
-    /// Its size in bytes.
-    pub size: u64,
-}
-
-/// What a split did.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct SplitReport {
-    /// The input's format.
-    pub format: InputFormat,
-    /// In time order, as in the folder's `index.json`.
-    pub parts: Vec<Part>,
-    /// What was lost or repaired.
-    pub losses: Losses,
-    /// Remarks on the result.
-    pub advice: Vec<String>,
-}
-
-impl Source {
-    /// Cuts the trace into parts. They appear together with their index, or not at all.
-    pub fn split(&self, target: &SplitTarget) -> Result<SplitReport> {
-        self.read(|context, reading| {
-            let earlier = target.earlier_parts()?;
-            // Only a trial, so that a kill during the long read leaves nothing.
-            drop(Folder::create(&target.folder)?);
-            reading.follow_flows(target.format.is_none_or(|format| format.appetite().events));
-            reading.timeline()?;
-            let (input_format, inputs) = (reading.format(), reading.inputs());
-            let own = OutputFormat::ALL
-                .iter()
-                .copied()
-                .find(|format| format.name() == input_format.name());
-            let format = target.format.or(own).unwrap_or(OutputFormat::Chrome);
-            let mut splitter = Splitter {
-                context,
-                target,
-                folder: Folder::create(&target.folder)?,
-                format,
-                timeline: reading.timeline()?,
-                parts: Vec::new(),
-            };
-            match target.cuts {
-                Cuts::MaxSize(size) => splitter.by_size(size)?,
-                Cuts::Every(length) => splitter.by_time(length.get())?,
-            }
-
-            let Splitter { folder, parts, .. } = splitter;
-            if parts.is_empty() {
-                let advice =
-                    context.advice().pop().unwrap_or_else(|| "the trace has no events".into());
-                return Err(target.refusal(format!("there would be no parts: {advice}")));
-            }
-            let mut index = Output::create(context, &folder.staged(INDEX), None, &[])?;
-            index.write(format!(
-                "{:#}\n",
-                serde_json::json!({"format": format.name(), "parts": parts})
-            ))?;
-            index.close()?.publish()?;
-            let names = Vec::from_iter(parts.iter().map(|part| &*part.file));
-            let stale = Vec::from_iter(
-                earlier
-                    .iter()
-                    .map(String::as_str)
-                    .filter(|name| names.binary_search(name).is_err()),
-            );
-            folder.publish(&[&names[..], &[INDEX]].concat(), &stale, &inputs)?;
-            Ok(SplitReport {
-                format: input_format,
-                parts,
-                losses: context.losses(),
-                advice: context.advice(),
-            })
-        })
-    }
-}
-
 struct Splitter<'a> {
     context: &'a Context,
     target: &'a SplitTarget,
-    folder: Folder,
+    folder: &'a Folder,
     format: OutputFormat,
     timeline: &'a Timeline<'a>,
     parts: Vec<Part>,
@@ -179,6 +33,22 @@ struct Draft<'a> {
     output: Option<Output>,
     rest: Cursor<'a>,
     remarks: Remarks,
+}
+
+/// Stages the parts in `folder`.
+pub(super) fn write<'a>(
+    context: &'a Context,
+    target: &'a SplitTarget,
+    folder: &'a Folder,
+    format: OutputFormat,
+    timeline: &'a Timeline<'a>,
+) -> Result<Vec<Part>> {
+    let mut splitter = Splitter { context, target, folder, format, timeline, parts: Vec::new() };
+    match target.cuts {
+        Cuts::MaxSize(size) => splitter.by_size(size)?,
+        Cuts::Every(length) => splitter.by_time(length.get())?,
+    }
+    Ok(splitter.parts)
 }
 
 impl<'a> Splitter<'a> {
@@ -212,7 +82,10 @@ impl<'a> Splitter<'a> {
     }
 
     fn too_many(&self, remedy: &str) -> Error {
-        self.target.refusal(format!("that cuts the trace in over {MOST_PARTS} parts; {remedy}, or choose a stretch with --start and --end"))
+        let reason = format!(
+            "that cuts the trace in over {MOST_PARTS} parts; {remedy}, or choose a stretch with --start and --end"
+        );
+        refusal(&self.target.folder, reason)
     }
 
     fn by_time(&mut self, length: u64) -> Result<()> {
