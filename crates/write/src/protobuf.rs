@@ -6,6 +6,17 @@ use tracemill_engine::{Buffer, Room};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Field(pub(crate) u32);
 
+/// Defines a module for each message, with a [`Field`] for each name.
+macro_rules! messages {
+    ($($message:ident { $($(#[$doc:meta])* $name:ident = $number:literal),* $(,)? })*) => {
+        $(pub(super) mod $message {
+            use crate::protobuf::Field;
+            $($(#[$doc])* pub(crate) const $name: Field = Field($number);)*
+        })*
+    };
+}
+pub(crate) use messages;
+
 #[derive(Clone, Copy)]
 enum WireType {
     Varint = 0,

@@ -106,3 +106,13 @@ fn priorities_and_metadata_are_kept() {
         json!({"device": "a \"phone\"", "DataOrigin": "CPUProfile"})
     );
 }
+
+#[test]
+fn a_thread_zero_that_perfetto_would_join_with_another_is_reported() {
+    let beside = |tid: u64| {
+        let slice = |tid: u64| json!({"ph": "X", "name": "a", "ts": 1, "dur": 1, "tid": tid});
+        converted(json!([slice(0), slice(tid)]), "chrome").exits(0)
+    };
+    beside(1).says("Perfetto shows thread 0");
+    beside(2).says_nothing();
+}

@@ -16,6 +16,7 @@ fn an_empty_trace_is_a_profile_with_one_empty_thread() {
     let profile = Profile::of(trace().as_bytes());
     let [thread] = profile.threads() else { panic!("there is not one thread") };
     assert_eq!((profile.samples(thread), profile.markers(thread)), (vec![], vec![]));
+    assert_eq!(profile.0["meta"]["sourceCodeIsNotOnSearchfox"], true);
 }
 
 #[test]
@@ -50,9 +51,11 @@ fn arguments_survive_javascript_and_do_not_pass_for_the_viewers_own() {
     let mut trace = trace();
     trace.instant(0, THREAD, "c", "n").arg("type", "Network").arg("cause", 1).arg("_type", 2);
     trace.arg("big", u64::MAX).arg("low", i64::MIN).arg("none", ()).arg("exact", 1u64 << 53);
+    trace.arg("threadId", 3).arg("hasOwnProperty", 4);
     let expected = json!({
         "type": "Event", "_type": "Network", "_cause": 1, "__type": 2, "none": null,
         "big": u64::MAX.to_string(), "low": i64::MIN.to_string(), "exact": 1u64 << 53,
+        "_threadId": 3, "_hasOwnProperty": 4,
     });
     assert_eq!(markers(&Profile::of(trace.as_bytes()), "Thread 11")[0][4], expected);
 }

@@ -97,6 +97,23 @@ fn an_overflow_warning_names_its_provider() {
 }
 
 #[test]
+fn an_overflow_is_marked_once_in_each_output_that_has_a_place_for_it() {
+    let whole = trace().complete(0..1, (1, 2), "c", "n").to_vec();
+    let overflowed = trace().complete(0..1, (1, 2), "c", "n").provider_event(1, 0).to_vec();
+    let as_chrome = convert(&overflowed, "chrome").exits(0).stdout;
+    for (input, marks) in [(whole, 0), (overflowed, 1), (as_chrome, 1)] {
+        let copy = convert(&input, "fxt").exits(0).stdout;
+        let said = convert(&copy, "chrome").exits(0).stderr;
+        assert!(said.matches("buffer_overflow").count() == marks && !said.contains("2 times"));
+        for format in ["firefox", "pprof"] {
+            let output = convert(&input, format).exits(0).stdout;
+            let found = String::from_utf8_lossy(&output).matches("buffer_overflow").count();
+            assert_eq!(found, marks, "{format}");
+        }
+    }
+}
+
+#[test]
 fn repeats_in_many_chunks_share_one_line() {
     let mut trace = trace();
     for _ in 0..6 {

@@ -160,6 +160,34 @@ fn compressed_packets_get_fresh_sequences_too() {
 }
 
 #[test]
+fn an_overflow_is_a_buffer_that_lost_packets_beside_those_of_an_embedded_trace() {
+    let losses = |trace: &Encoder| {
+        let output = convert(trace.as_bytes(), "perfetto").exits(0).stdout;
+        let packets = Vec::from_iter(Fields::new(&output).messages(1));
+        let stats = packets.iter().flat_map(|packet| packet.messages(35)).last();
+        stats.map(|stats| Vec::from_iter(stats.messages(1).map(|buffer| buffer.number(19))))
+    };
+    let mut trace = trace();
+    assert_eq!(losses(&trace), None);
+    assert_eq!(losses(trace.provider_event(1, 0)), Some(vec![Some(1)]));
+    blob(&mut trace, "a", &message(1, [message(35, [message(1, [number(19, 7)])])]));
+    assert_eq!(losses(&trace), Some(vec![Some(7), Some(1)]));
+}
+
+#[test]
+fn the_bytes_that_tell_the_format_are_synchronisation_markers() {
+    let uuid = 0x82477a76_b28d_42ba_81dc_33326d57a079_u128.to_be_bytes();
+    let marker = message(36, [uuid]);
+    let mut trace = trace();
+    trace.instant(0, THREAD, "c", "n").arg("key", "# tracer: nop, which is long");
+    let output = convert(trace.as_bytes(), "perfetto").exits(0).stdout;
+    let last = output.windows(marker.len()).rposition(|bytes| bytes == marker).unwrap();
+    let opening = &output[..last + marker.len()];
+    assert!(opening.len() >= 128);
+    assert!(Fields::new(opening).messages(1).all(|packet| packet.number(36).is_some()));
+}
+
+#[test]
 fn a_broken_stream_costs_only_its_broken_packets() {
     let mut trace = trace();
     let at = blob(&mut trace, "a", &packet(1, 0)).len();

@@ -17,7 +17,9 @@ use super::snippets::SnippetId;
 use crate::blob::with_blob_event;
 use crate::json::{BigInts, Clock, Numbers};
 use crate::trace_event::scheduler::Packed;
-use crate::trace_event::{ThreadText, begin_or_end, put_args, put_label, row_room};
+use crate::trace_event::{
+    ThreadText, begin_or_end, put_args, put_counter, put_instant, put_label, row_room,
+};
 
 #[derive(Default)]
 pub(super) struct Rows {
@@ -270,15 +272,8 @@ fn put_phase(room: &mut Room<'_>, event: Event<'_>, moved: Option<&Timeline<'_>>
             room.put_micros(length);
             return given;
         }
-        EventKind::Instant(Scope::Thread) => room.put(r#"i","s":"t""#),
-        EventKind::Instant(Scope::Process) => room.put(r#"i","s":"p""#),
-        EventKind::Instant(Scope::Global) => room.put(r#"i","s":"g""#),
-        EventKind::Counter(0) => room.put(r#"C""#),
-        EventKind::Counter(id) => {
-            room.put(r#"C","id":"0x"#);
-            room.put_hex(id);
-            room.put("\"");
-        }
+        EventKind::Instant(scope) => put_instant(room, scope),
+        EventKind::Counter(id) => put_counter(room, id),
         EventKind::Async(phase, id) | EventKind::Flow(phase, id) => {
             room.put([b"bnee"[phase as usize]]);
             room.put(r#"","id":"0x"#);

@@ -9,7 +9,7 @@ use tracemill_model::{Cpu, Nanos, Pid, Scheduled, Switch, Text, Thread, ThreadSt
 use super::ids::WideIds;
 use crate::json::{Clock, Numbers, Snippet, Strings};
 use crate::trace_event::row_room;
-use crate::trace_event::scheduler::{self, Renderer};
+use crate::trace_event::scheduler::{self, Renderer, priority};
 
 /// ftrace's word for a thread whose name is not known.
 const UNNAMED: &str = "<...>";
@@ -230,12 +230,6 @@ fn find<'c>(
 struct Lines<'a> {
     tasks: Tasks<'a>,
     clock: Clock,
-}
-
-#[inline(always)]
-fn priority(thread: Scheduled) -> i32 {
-    let given = thread.priority.unwrap_or(0).clamp(i32::MIN.into(), i32::MAX.into()) as i32;
-    if thread.idle { 0 } else { given }
 }
 
 impl Renderer for Lines<'_> {

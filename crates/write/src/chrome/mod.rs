@@ -22,10 +22,11 @@ mod snippets;
 
 use std::mem;
 
+use hashbrown::HashSet;
 use tracemill_engine::output::Output;
 use tracemill_engine::sort::Sorter;
 use tracemill_engine::{Context, Names, Result, Trace};
-use tracemill_model::Nanos;
+use tracemill_model::{Nanos, Thread};
 
 use crate::trace_event::{RowList, deferred_spill};
 use events::{Events, Rows};
@@ -84,6 +85,7 @@ pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -
     let about = mem::take(&mut epilogue.metadata);
     let mut emit = |rows: &[u8]| list.write(output, rows);
     threads.extend(profiles.write(context, epilogue, &origin, &ids, &mut emit)?);
+    advise_on_thread_zero(context, &threads);
     names.place_threads(threads);
     metadata::write_rows(&names, &priorities, context.has_overflowed_input(), &ids, emit)?;
     output.write("\n]")?;
@@ -97,6 +99,15 @@ pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -
         ftrace::write(context, scheduler, &names, &ids, last_scheduled, output)?;
     }
     output.write("}\n")
+}
+
+/// Perfetto gives thread 0 the id of its process. Only at the end is it known whether that is taken.
+fn advise_on_thread_zero(context: &Context, threads: &[Thread]) {
+    let zeros = threads.iter().filter(|thread| thread.tid.0 == 0 && thread.pid.0 != 0);
+    let taken = HashSet::<_>::from_iter(zeros.map(|zero| Thread::new(zero.pid.0, zero.pid.0)));
+    if threads.iter().any(|thread| taken.contains(thread)) {
+        context.advise("Perfetto shows thread 0 and the thread with its process's id as one; --to perfetto keeps them apart");
+    }
 }
 
 /// The output, whose opening waits for the first row because it states the time origin.

@@ -17,14 +17,19 @@ use crate::json::{BigInts, Strings, longest, put_field};
 const MOST_KEYS: usize = 1000;
 
 /// Keys that mean something to the viewer, to JavaScript or to our own schemas.
-const RESERVED: [&str; 9] = [
+const RESERVED: [&str; 14] = [
     "type",
     "cause",
     "innerWindowID",
+    "threadId",
     "incomplete",
     "flow",
     "flowEnd",
     "constructor",
+    "hasOwnProperty",
+    "isPrototypeOf",
+    "propertyIsEnumerable",
+    "toLocaleString",
     "toString",
     "valueOf",
 ];

@@ -29,6 +29,8 @@ pub(super) fn plan<'a>(profile: &Profile<'_>) -> Plan<'a> {
         "stackwalk": 0,
         // Otherwise the viewer would send the libraries' ids to a symbol server.
         "symbolicated": true,
+        // Otherwise it would offer to look functions up in Firefox's source.
+        "sourceCodeIsNotOnSearchfox": true,
         "usesOnlyOneStackType": !profile.symbols.functions.iter().any(|function| function.kind == FunctionKind::JavaScript),
         "extra": extra(profile.gathered),
         "categories": categories(profile),

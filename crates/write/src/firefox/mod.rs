@@ -20,6 +20,7 @@ use tracemill_engine::spill::{Packing, Spill};
 use tracemill_engine::stacks::{Gathered, Naming, StackId, gather, run_spill};
 use tracemill_engine::{Context, Result, Trace};
 
+use crate::overflow;
 use args::{ArgKeys, ArgWriter};
 use columns::{Columns, Packed};
 use document::Profile;
@@ -55,6 +56,7 @@ fn finish(
     // Packed cells barely compress.
     let spill = Spill::new(context, context.resources.spare_memory() / 16, Packing::Plain);
     gathered.sampling.advise_if_untimed(context);
+    overflow::mention(context, &mut gathered);
     let origin = gathered.span.start;
     let given = gathered.given_slices.take();
     let last_sampled = given.as_ref().map(|_| StackId(gathered.sampled().ids().len() as u32));

@@ -134,9 +134,7 @@ impl Layout {
             "processStartupTime": 0, "processShutdownTime": null, "registerTime": 0, "unregisterTime": null,
             "pausedRanges": [], "showMarkersInTimeline": true,
         });
-        let mut plan = Plan::default();
-        plan.text(if index == 0 { "" } else { "," })
-            .text(about.to_string().strip_suffix('}').unwrap_or_default());
+        let mut plan = open_item(index, &about);
         let rows = |table: fn(&TrackRows) -> Rows| track.map(table).unwrap_or_default();
         if content == Content::Slices {
             let columns = [Column::SelfStack, Column::SelfTime, Column::SelfWeight];
@@ -192,15 +190,21 @@ impl Layout {
             );
             vec![zero, Cells::Taped(column, Reader::Counter(track), rows, form)]
         };
-        let mut plan = Plan::default();
-        plan.text(if index == 0 { "" } else { "," })
-            .text(about.to_string().strip_suffix('}').unwrap_or_default());
+        let mut plan = open_item(index, &about);
         plan.table(",", "samples", rows.count + 1)
             .text(r#","time":"#)
             .array(column(Column::PointTime, Form::Time));
         plan.text(r#","count":"#).array(column(Column::PointChange, Form::Float)).text("}}");
         plan
     }
+}
+
+/// Starts an item of a list with the members of `about`, and leaves it open for more.
+fn open_item<'a>(index: usize, about: &serde_json::Value) -> Plan<'a> {
+    let mut plan = Plan::default();
+    plan.text(if index == 0 { "" } else { "," })
+        .text(about.to_string().strip_suffix('}').unwrap_or_default());
+    plan
 }
 
 /// A number, as far as JavaScript keeps those exactly.

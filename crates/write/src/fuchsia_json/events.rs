@@ -3,13 +3,14 @@
 use tracemill_engine::pipeline::{Outbox, Piece};
 use tracemill_engine::{Buffer, Collector, Names, Room, ThreadCache};
 use tracemill_model::{
-    Blob, Branches, Event, EventKind, Log, Loss, Nanos, Offset, Phase, Record, Scope, Text, Thread,
-    Value,
+    Blob, Branches, Event, EventKind, Log, Loss, Nanos, Offset, Phase, Record, Text, Thread, Value,
 };
 
 use crate::json::{BigInts, Clock, Numbers, Strings, put_base64};
 use crate::trace_event::scheduler::Packed;
-use crate::trace_event::{ThreadText, begin_or_end, put_args, put_label, put_thread, row_room};
+use crate::trace_event::{
+    ThreadText, begin_or_end, put_args, put_counter, put_instant, put_label, put_thread, row_room,
+};
 
 /// A multiple of three, so that only the last piece of a blob is padded.
 const BLOB_PIECE: usize = 3 << 16;
@@ -157,15 +158,8 @@ fn put_phase(room: &mut Room<'_>, event: Event<'_>) {
             room.put(r#"X","dur":"#);
             room.put_micros(end.since(event.time));
         }
-        EventKind::Instant(Scope::Thread) => room.put(r#"i","s":"t""#),
-        EventKind::Instant(Scope::Process) => room.put(r#"i","s":"p""#),
-        EventKind::Instant(Scope::Global) => room.put(r#"i","s":"g""#),
-        EventKind::Counter(0) => room.put(r#"C""#),
-        EventKind::Counter(id) => {
-            room.put(r#"C","id":"0x"#);
-            room.put_hex(id);
-            room.put("\"");
-        }
+        EventKind::Instant(scope) => put_instant(room, scope),
+        EventKind::Counter(id) => put_counter(room, id),
         EventKind::Async(phase, id) => {
             room.put([b"bnee"[phase as usize]]);
             room.put(r#"","id":"#);

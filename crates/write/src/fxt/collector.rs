@@ -21,7 +21,7 @@ use super::scribe::{Scribe, ticks};
 const MOST_SHORT: usize = u8::MAX as usize;
 /// A mapping's flags, which the model does not keep.
 const READ_AND_EXECUTE: u8 = 5;
-const BUFFER_FILLED: u8 = 0;
+pub(super) const BUFFER_FILLED: u8 = 0;
 
 /// What the records that wait need to be written.
 #[derive(Default)]
@@ -29,6 +29,7 @@ pub(super) struct Findings {
     /// Their earliest time, or zero if that is earlier.
     pub(super) earliest: Nanos,
     pub(super) has_samples: bool,
+    pub(super) has_overflow: bool,
     /// Threads whose process only the scheduler may have given.
     pub(super) scheduled: BTreeSet<Thread>,
 }
@@ -37,6 +38,7 @@ impl Findings {
     pub(super) fn absorb(&mut self, other: &mut Self) {
         self.earliest = self.earliest.min(other.earliest);
         self.has_samples |= other.has_samples;
+        self.has_overflow |= other.has_overflow;
         self.scheduled.extend(&other.scheduled);
     }
 }
@@ -199,6 +201,7 @@ impl<'s, 'a> Records<'s, 'a> {
             Record::Provider(provider) => self.select(at, provider, out),
             Record::Overflow(provider) => {
                 out.piece.records.provider_event(provider.id.0, BUFFER_FILLED);
+                out.piece.findings.has_overflow = true;
             }
         }
     }

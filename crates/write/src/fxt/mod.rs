@@ -22,9 +22,9 @@ use tracemill_engine::stacks::{Gathering, Naming, StacksOnly, run_spill};
 use tracemill_engine::{Context, Epilogue, Names, Result, Trace};
 use tracemill_model::{Loss, Nanos, Offset, Thread};
 
-use collector::{Findings, Records};
+use collector::{BUFFER_FILLED, Findings, Records};
 use deferred::Deferrer;
-use document::{Document, Page};
+use document::{Desk, Document, Page};
 use ordering::Shift;
 use scribe::Scribe;
 use slots::Slots;
@@ -51,6 +51,10 @@ pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -
         document.write_page(page)
     })?;
     count_leftovers(context, &epilogue);
+    // Only an FXT says whose buffer it was.
+    if context.has_overflowed_input() && !found.has_overflow {
+        document.page().records.provider_event(0, BUFFER_FILLED);
+    }
 
     let shift = Shift(found.earliest.0.unsigned_abs());
     if found.earliest < Nanos(0) {

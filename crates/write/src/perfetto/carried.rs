@@ -64,6 +64,8 @@ pub(super) struct Carrier {
     waiting: usize,
     sequences: u32,
     taken: Taken,
+    /// The latest statistics of a tracing service.
+    stats: Vec<u8>,
     losses: Losses,
     encoded: Buffer,
 }
@@ -142,6 +144,9 @@ impl Carrier {
         if let Some(descriptor) = wire::bytes(content, packet::TRACK_DESCRIPTOR) {
             self.taken.note(descriptor);
         }
+        if let Some(stats) = wire::bytes(content, packet::TRACE_STATS) {
+            self.stats = if wire::is_whole(stats) { stats.into() } else { Vec::new() };
+        }
         self.encoded.truncate(0);
         self.encoded.message(trace::PACKET, |out| {
             for found in wire::fields(content) {
@@ -160,12 +165,12 @@ impl Carrier {
         output.write(&*self.encoded).map(|()| true)
     }
 
-    /// The tracks that the packets described, and what was lost.
-    pub(super) fn finish(mut self) -> (Taken, Losses) {
+    /// The tracks that the packets described, their last statistics, and what was lost.
+    pub(super) fn finish(mut self) -> (Taken, Vec<u8>, Losses) {
         for stream in self.streams.values().filter(|stream| !stream.unfinished.is_empty()) {
             self.losses.add(Loss::EmbeddedTraceBroken, stream.at);
         }
-        (self.taken, self.losses)
+        (self.taken, self.stats, self.losses)
     }
 }
 

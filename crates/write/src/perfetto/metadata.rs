@@ -5,7 +5,7 @@ use tracemill_engine::stacks::Gathered;
 use tracemill_model::Nanos;
 
 use super::packets::{Origin, Sequence};
-use super::schema::{chrome_events, metadata, packet};
+use super::schema::{buffer_stats, chrome_events, metadata, packet, stats};
 use super::tracks::Tracks;
 use crate::protobuf::Protobuf;
 
@@ -29,6 +29,17 @@ pub(super) fn put(out: &mut Buffer, gathered: &Gathered<'_>, tracks: &Tracks, or
             if origin.0 != Nanos(0) {
                 put("origin_ns", &origin.0.0);
             }
+        })
+    });
+}
+
+/// Makes the viewer warn of data loss. Only the last statistics count, so this adds a buffer to the
+/// `carried` ones.
+pub(super) fn put_overflow(out: &mut Buffer, carried: &[u8]) {
+    Sequence::EVENTS.packet(out, |out| {
+        out.message(packet::TRACE_STATS, |out| {
+            out.put(carried);
+            out.message(stats::BUFFERS, |out| out.uint(buffer_stats::PACKET_LOSS, 1));
         })
     });
 }

@@ -30,17 +30,15 @@ use tracemill_engine::stacks::{Gathered, Gathering, Naming, Stretch, run_spill, 
 use tracemill_engine::{Buffer, Context, Epilogue, Names, Result, Trace};
 use tracemill_model::{Losses, Nanos, Pid, Tid};
 
-use crate::protobuf::Protobuf;
 use crate::trace_event::scheduler;
 use annotations::{Annotator, ArgNames, NameList};
 use carried::Carrier;
 use collect::{Encoded, Findings, Records};
 use events::{Events, Labels, Rendered};
 use flows::FlowEvents;
-use packets::{Origin, Sequence};
+use packets::{Origin, put_opening};
 use samples::Profiles;
 use scheduling::Ftrace;
-use schema::packet;
 use tracks::Tracks;
 
 /// Perfetto pairs begins and ends wrongly from a depth of 512.
@@ -94,8 +92,7 @@ impl<'a> Found<'a> {
     fn new(scheduler: Tape<'a>, output: &mut Output) -> Result<Self> {
         let (names, declared_texts, carrier, scheduled, unless_sampled) = Default::default();
         let mut encoded = Buffer::default();
-        // Perfetto guesses the format from the first bytes, so no text of the trace may be there.
-        Sequence::EVENTS.start(&mut encoded, |out| out.bytes(packet::SYNC_MARKER, [0; 128]));
+        put_opening(&mut encoded);
         output.write(&*encoded)?;
         Ok(Self { names, declared_texts, carrier, scheduler, scheduled, unless_sampled, encoded })
     }
@@ -120,7 +117,7 @@ impl<'a> Found<'a> {
         output: &mut Output,
     ) -> Result<()> {
         let Self { mut names, carrier, mut scheduler, scheduled, unless_sampled, .. } = self;
-        let (taken, losses) = carrier.finish();
+        let (taken, carried_stats, losses) = carrier.finish();
         context.report(&losses);
         let origin = Origin::before(gathered.span.start);
         let tracks = Tracks::new(&gathered, &mut names, &scheduled, &taken);
@@ -133,6 +130,9 @@ impl<'a> Found<'a> {
         let (mut labels, mut profiles) = (Labels::default(), Profiles::new(&gathered));
         let mut encoded = Buffer::default();
         metadata::put(&mut encoded, &gathered, &tracks, origin);
+        if context.has_overflowed_input() {
+            metadata::put_overflow(&mut encoded, &carried_stats);
+        }
         arg_names.declare(&mut encoded);
         output.write(&*encoded)?;
         let unplaced = names.threads().filter(|(pid, ..)| pid.is_none());

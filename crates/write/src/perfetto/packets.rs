@@ -50,6 +50,18 @@ impl Sequence {
     }
 }
 
+/// Starts the file. Perfetto guesses the format from its first bytes, so no text of the trace may
+/// be there. They are filled with the marker at which a file can be cut.
+pub(super) fn put_opening(out: &mut Buffer) {
+    const GUESSED_FROM: usize = 128;
+    const MARKER: u128 = 0x82477a76_b28d_42ba_81dc_33326d57a079;
+    let put_marker = |out: &mut Buffer| out.bytes(packet::SYNC_MARKER, MARKER.to_be_bytes());
+    Sequence::EVENTS.start(out, put_marker);
+    while out.end() < GUESSED_FROM {
+        Sequence::EVENTS.packet(out, put_marker);
+    }
+}
+
 /// Writes an entry of one of the tables of texts.
 #[inline(always)]
 pub(super) fn put_entry(out: &mut Buffer, table: Field, iid: u64, text: impl AsRef<[u8]>) {

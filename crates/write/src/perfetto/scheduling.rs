@@ -10,7 +10,7 @@ use super::packets::Origin;
 use super::schema::{bundle, ftrace, packet, switch, trace, waking};
 use super::tracks::Tracks;
 use crate::protobuf::{Field, Protobuf};
-use crate::trace_event::scheduler::Renderer;
+use crate::trace_event::scheduler::{self, Renderer};
 
 /// Perfetto refuses a file with more.
 pub(super) const MOST_CPUS: u32 = 1024;
@@ -36,8 +36,7 @@ impl Ftrace<'_> {
             out.bytes(comm, name);
         }
         out.uint(tid, self.tid(thread));
-        let given = thread.priority.unwrap_or(0).clamp(i32::MIN.into(), i32::MAX.into());
-        out.int(priority, given * i64::from(!thread.idle));
+        out.int(priority, scheduler::priority(thread).into());
     }
 
     /// `tid` is the thread that was running.

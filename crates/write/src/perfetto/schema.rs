@@ -1,20 +1,14 @@
 //! The field numbers of Perfetto's messages, as in its `protos/perfetto/trace`.
 
-macro_rules! messages {
-    ($($message:ident { $($field:ident = $number:literal),* })*) => {
-        $(pub(super) mod $message {
-            $(pub(crate) const $field: crate::protobuf::Field = crate::protobuf::Field($number);)*
-        })*
-    };
-}
+use crate::protobuf::messages;
 
 messages! {
     trace { PACKET = 1 }
     packet {
         FTRACE_EVENTS = 1, CHROME_EVENTS = 5, CLOCK_SNAPSHOT = 6, TIMESTAMP = 8, SEQUENCE_ID = 10,
-        TRACK_EVENT = 11, INTERNED_DATA = 12, SEQUENCE_FLAGS = 13, SYNC_MARKER = 36,
-        PROFILE_PACKET = 37, COMPRESSED_PACKETS = 50, DEFAULTS = 59, TRACK_DESCRIPTOR = 60,
-        PERF_SAMPLE = 66, SERVICE_EVENT = 69, FIRST_ON_SEQUENCE = 87,
+        TRACK_EVENT = 11, INTERNED_DATA = 12, SEQUENCE_FLAGS = 13, TRACE_STATS = 35,
+        SYNC_MARKER = 36, PROFILE_PACKET = 37, COMPRESSED_PACKETS = 50, DEFAULTS = 59,
+        TRACK_DESCRIPTOR = 60, PERF_SAMPLE = 66, SERVICE_EVENT = 69, FIRST_ON_SEQUENCE = 87,
         ZSTD_COMPRESSED_PACKETS = 133
     }
 
@@ -60,6 +54,8 @@ messages! {
 
     chrome_events { METADATA = 2 }
     metadata { NAME = 1, STRING = 2 }
+    stats { BUFFERS = 1 }
+    buffer_stats { PACKET_LOSS = 19 }
 }
 
 /// The values of [`event::TYPE`].

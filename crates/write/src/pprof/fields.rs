@@ -1,13 +1,6 @@
 //! The numbers of fields, as in pprof's `profile.proto`.
 
-macro_rules! messages {
-    ($($message:ident { $($(#[$doc:meta])* $name:ident = $number:literal),* $(,)? })*) => {
-        $(pub(super) mod $message {
-            use crate::protobuf::Field;
-            $($(#[$doc])* pub(crate) const $name: Field = Field($number);)*
-        })*
-    };
-}
+use crate::protobuf::messages;
 
 messages! {
     profile {

@@ -16,6 +16,7 @@ use tracemill_engine::stacks::{
 use tracemill_engine::{Context, Result, Trace};
 use tracemill_model::Unit;
 
+use crate::overflow;
 use locations::Locations;
 use samples::SampleWriter;
 use sums::{ThreadSamples, ThreadSums};
@@ -37,6 +38,7 @@ fn finish(context: &Context, mut gathered: Gathered<'_>, output: &mut Output) ->
     )?;
     gathered.discard_rows();
     sums.finish()?;
+    overflow::mention(context, &mut gathered);
 
     let has_slices = slices.ids().len() > 0;
     let source = StackSource::choose(context, sums.any(), has_slices);

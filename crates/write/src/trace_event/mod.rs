@@ -9,7 +9,9 @@ use tracemill_engine::output::Output;
 use tracemill_engine::spill::{Packing, Spill};
 use tracemill_engine::{Context, Result};
 
-pub(crate) use rows::{ThreadText, begin_or_end, put_args, put_label, put_thread, row_room};
+pub(crate) use rows::{
+    ThreadText, begin_or_end, put_args, put_counter, put_instant, put_label, put_thread, row_room,
+};
 
 /// Somewhere to keep the rows that come last. Small traces never touch the disk.
 pub(crate) fn deferred_spill(context: &Context) -> Spill {

@@ -1,7 +1,7 @@
 //! The parts of an event's row.
 
 use tracemill_engine::{Buffer, Room};
-use tracemill_model::{Arg, EventKind, Text, Thread, Value};
+use tracemill_model::{Arg, EventKind, Scope, Text, Thread, Value};
 
 use crate::json::{BigInts, Numbers, Snippet, Strings, longest, put_field};
 
@@ -50,6 +50,27 @@ pub(crate) fn put_label(room: &mut Room<'_>, opening: &str, category: Text<'_>, 
 #[inline(always)]
 pub(crate) fn begin_or_end(kind: EventKind) -> u8 {
     std::hint::select_unpredictable(matches!(kind, EventKind::Begin), b'B', b'E')
+}
+
+/// Writes an instant's phase, after its opening quote, and its scope.
+#[inline(always)]
+pub(crate) fn put_instant(room: &mut Room<'_>, scope: Scope) {
+    room.put(match scope {
+        Scope::Thread => br#"i","s":"t""#,
+        Scope::Process => br#"i","s":"p""#,
+        Scope::Global => br#"i","s":"g""#,
+    });
+}
+
+/// Writes a counter's phase, after its opening quote, and its id unless that is zero.
+#[inline(always)]
+pub(crate) fn put_counter(room: &mut Room<'_>, id: u64) {
+    if id == 0 {
+        return room.put(r#"C""#);
+    }
+    room.put(r#"C","id":"0x"#);
+    room.put_hex(id);
+    room.put("\"");
 }
 
 /// Writes the `pid` and `tid` keys, each after a comma.

@@ -6,7 +6,7 @@ use tracemill_engine::pack::scheduler::{self, Scheduling};
 use tracemill_engine::pipeline::{self, Outbox, Piece};
 use tracemill_engine::spill::{Frames, Tape};
 use tracemill_engine::{Buffer, Context, Result, Stage, pack};
-use tracemill_model::{Nanos, Switch, Wakeup};
+use tracemill_model::{Nanos, Scheduled, Switch, Wakeup};
 
 /// One worker's scheduler records.
 #[derive(Default)]
@@ -44,6 +44,13 @@ impl Packed {
         }
         tape.push(&self.rows)
     }
+}
+
+/// A thread's priority, as ftrace can hold it.
+#[inline(always)]
+pub(crate) fn priority(thread: Scheduled) -> i32 {
+    let given = thread.priority.unwrap_or(0).clamp(i32::MIN.into(), i32::MAX.into()) as i32;
+    std::hint::select_unpredictable(thread.idle, 0, given)
 }
 
 /// A dialect's text for scheduler records. There is one for each worker.
