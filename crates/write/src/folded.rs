@@ -8,7 +8,8 @@ use crate::json::Numbers;
 use crate::perf_names;
 
 const WRITE_AT: usize = 256 << 10;
-const NO_BREAK_SPACE: &str = "\u{a0}";
+/// Invisible, and unlike a no-break space no white space to flamegraph.pl.
+const WORD_JOINER: char = '\u{2060}';
 
 pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -> Result<()> {
     let tree = by_text(call_tree::<true>(context, trace, Naming::WithCommand)?);
@@ -76,13 +77,12 @@ pub(crate) fn frame_text(name: &str) -> String {
     let not_text = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
     let mut text = name.replace(';', ":").replace(not_text, " ").trim().to_owned();
     // A last word of digits would read as a second weight, and a first `#` as a comment.
-    if let Some((start, last)) = text.rsplit_once(' ')
-        && last.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')
-    {
-        text = [start, last].join(NO_BREAK_SPACE);
+    let start = text.trim_end_matches(|c: char| c.is_numeric() || c == '.');
+    if start.ends_with(char::is_whitespace) {
+        text.insert(start.len(), WORD_JOINER);
     }
-    if text.starts_with("# ") {
-        text.replace_range(1..2, NO_BREAK_SPACE);
+    if text == "#" || text.starts_with("# ") {
+        text.insert(1, WORD_JOINER);
     }
     if text.is_empty() { "(unnamed)".into() } else { text }
 }

@@ -139,19 +139,19 @@ fn frame(context: &Context, name: &[u8], at: Offset) -> NamedFrame {
         context.count(Loss::InvalidUtf8, at);
     }
     let category = if name.ends_with(KERNEL) { Category::KERNEL } else { Category::NONE };
-    NamedFrame { name: with_spaces(&name).into(), category, ..NamedFrame::default() }
+    NamedFrame { name: without_joiners(&name).into(), category, ..NamedFrame::default() }
 }
 
-/// Our writer has a no-break space where a plain one would start a weight or a comment.
-fn with_spaces(name: &str) -> Cow<'_, str> {
-    const NO_BREAK_SPACE: char = '\u{a0}';
-    let is_number = |word: &str| word.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
-    let name: Cow<'_, str> = match name.rsplit_once(NO_BREAK_SPACE) {
-        Some((start, last)) if is_number(last) => format!("{start} {last}").into(),
+/// Our writer has a word joiner where a name would seem to hold a weight or start a comment.
+fn without_joiners(name: &str) -> Cow<'_, str> {
+    const WORD_JOINER: char = '\u{2060}';
+    let is_number = |word: &str| word.chars().all(|c| c.is_numeric() || c == '.');
+    let name: Cow<'_, str> = match name.rsplit_once(WORD_JOINER) {
+        Some((start, last)) if is_number(last) => [start, last].concat().into(),
         _ => name.into(),
     };
-    match name.strip_prefix('#').and_then(|rest| rest.strip_prefix(NO_BREAK_SPACE)) {
-        Some(rest) => format!("# {rest}").into(),
+    match name.strip_prefix('#').and_then(|rest| rest.strip_prefix(WORD_JOINER)) {
+        Some(rest) => format!("#{rest}").into(),
         None => name,
     }
 }

@@ -66,7 +66,7 @@ fn a_differential_file_shows_its_second_weights() {
     let outcome = convert(b"a;b 10 20\na;c 5 0\na;d 0 1\n", "folded").exits(0);
     assert_eq!(outcome.says("two weights").text(), "a;b 20\na;d 1\n");
     // One name that ends in a number does not make it one.
-    assert_eq!(refolded("a 1\na;worker 2 7\n"), "a 1\na;worker\u{a0}2 7\n");
+    assert_eq!(refolded("a 1\na;worker 2 7\n"), "a 1\na;worker \u{2060}2 7\n");
 }
 
 #[test]

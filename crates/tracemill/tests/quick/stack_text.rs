@@ -44,6 +44,20 @@ fn a_folded_name_is_one_frame_on_one_line() {
 }
 
 #[test]
+fn a_root_named_like_a_comment_or_a_weight_is_drawn_and_read_back() {
+    for name in ["#", "# note 1", "frame 12", "frame\u{a0}1.5"] {
+        let trace = trace().complete(0..10, THREAD, 0, name).to_vec();
+        let folded = convert(&trace, "folded").exits(0);
+        // To flamegraph.pl any white space of Unicode's starts a weight.
+        let stack = folded.text().strip_suffix(" 10\n").unwrap();
+        assert!(stack.rsplit(char::is_whitespace).next().unwrap().parse::<f64>().is_err());
+        assert_eq!(top(&folded.stdout, "--json").json()["functions"][0]["name"], name);
+        let titles = titles(&trace).concat().replace('\u{2060}', "");
+        assert!(titles.contains(&format!("{name} (10 ns, 100.00%)")), "{titles}");
+    }
+}
+
+#[test]
 fn a_flame_graph_escapes_names_and_keeps_their_weight() {
     let trace = calls(&AWKWARD);
     let titles = titles(&trace);

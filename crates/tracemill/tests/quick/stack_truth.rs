@@ -40,7 +40,7 @@ fn folded_stacks_have_the_true_weights() {
     for shape in [Shape::System, Shape::Calls, Shape::Profile, Shape::Stacks] {
         let (trace, truth) = generated(shape, SIZE / 2);
         let folded = convert(&trace, "folded").exits(0);
-        let text = folded.text().replace('\u{a0}', " ");
+        let text = folded.text().replace('\u{2060}', "");
         assert_same(&shape.to_string(), stack_weights(folded_lines(&text)), true_weights(&truth));
     }
 }
