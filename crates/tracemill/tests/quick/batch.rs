@@ -53,6 +53,7 @@ fn a_bad_file_stops_no_other_and_the_report_and_status_say_so() {
     let whole = [small("one"), small("two")].concat();
     sandbox.write("in/b.fxt", &whole[..whole.len() - 3]);
     sandbox.write("in/notes/c.txt", "Minutes of the meeting.");
+    symlink("an editor's lock", sandbox.path("in/.#a.fxt")).unwrap();
     let batch = |flags: &str| {
         sandbox.tracemill(&format!("batch in -o out --to chrome --report - {flags}")).run()
     };
