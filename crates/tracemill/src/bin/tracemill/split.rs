@@ -3,7 +3,6 @@
 use std::process::ExitCode;
 
 use tracemill::Result;
-use tracemill::text::counted;
 
 use crate::flags::SplitFlags;
 use crate::interrupt::cancel_on_signal;
@@ -13,7 +12,8 @@ pub fn run(flags: &SplitFlags) -> Result<ExitCode> {
     let mut report = flags
         .input
         .read(|source| cancel_on_signal(&source.cancellation, || source.split(&target)))?;
-    let (index, parts) = (flags.output.join("index.json"), report.parts.len() as u64);
-    report.advice.push(format!("{} lists {}", index.display(), counted(parts, "part")));
+    let (index, count) = (flags.output.join("index.json"), report.parts.len());
+    let plural = if count == 1 { "" } else { "s" };
+    report.advice.push(format!("{} lists {count} part{plural}", index.display()));
     Ok(flags.input.conclude(&report.losses, &report.advice))
 }
