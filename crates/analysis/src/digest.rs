@@ -39,13 +39,7 @@ impl Digest {
     /// Sums up `figures`, which must have a tree.
     pub fn new(context: &Context, mut figures: Figures) -> Self {
         let tree = figures.tree.take().expect("a tree was wanted");
-        let mut top = top::rank(context, &tree, View::Functions, usize::MAX);
-        let mut by_total = Vec::from_iter(0..top.functions.len());
-        by_total.sort_by_key(|&rank| Reverse(top.functions[rank].total));
-        by_total.truncate(MOST_ROWS);
-        let ranked = top.functions.drain(..).enumerate();
-        let kept = ranked.filter(|(rank, _)| *rank < MOST_ROWS || by_total.contains(rank));
-        top.functions = kept.map(|(_, function)| function).collect();
+        let top = top::rank_with_totals(context, &tree, View::Functions, MOST_ROWS, MOST_ROWS);
 
         let (mut numbers, mut boxes) = (HashMap::new(), Vec::new());
         for node in top::heaviest(&tree, MOST_BOXES).into_iter().filter(|node| node.total > 0) {

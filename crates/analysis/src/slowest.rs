@@ -1,7 +1,7 @@
 //! How long the slices of each name took, and which took longest.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+
 use std::fmt::Write;
 use std::ops::Range;
 
@@ -12,7 +12,7 @@ use tracemill_engine::pack::record::take_args;
 use tracemill_engine::{Context, Names};
 use tracemill_model::{Losses, Nanos, Pid, Tid, Value};
 
-use crate::figures::{Durations, Long};
+use crate::figures::{ByName, Durations, Long};
 use crate::{Figures, Percentiles};
 
 /// The durations of a trace's slices. All are in nanoseconds.
@@ -149,7 +149,7 @@ impl SliceTimes {
 impl Figures {
     /// Lists up to `limit` names of slices, and as many of spans.
     pub fn slowest(&self, context: &Context, limit: usize) -> Slowest {
-        let rank = |table: &BTreeMap<String, Durations>| {
+        let rank = |table: &ByName| {
             let mut ranked = Vec::from_iter(table.iter().filter(|(_, of)| of.lengths.count() > 0));
             ranked.sort_by_cached_key(|(_, of)| Reverse(of.lengths.quantile(1.0) as u64));
             let rows =
@@ -173,6 +173,6 @@ impl Figures {
     }
 
     pub(crate) fn incomplete(&self) -> u64 {
-        self.slices.values().chain(self.spans.values()).map(|of| of.incomplete).sum()
+        self.slices.iter().chain(&self.spans).map(|(_, of)| of.incomplete).sum()
     }
 }

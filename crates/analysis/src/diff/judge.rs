@@ -1,15 +1,16 @@
 //! Compares two sides, and says what each difference amounts to.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use tracemill_engine::stacks::StackSource;
 use tracemill_engine::{Error, Result};
 use tracemill_model::Unit;
 
+use super::facts::Observation;
 use super::noise::Noise;
 use super::row::{Row, mean};
-use super::summary::Observation;
+use super::summary::Key;
 use super::{Change, Diff, Measure, Outcome, Rules, Summary, Verdict, flame};
 
 /// Sides whose lengths differ by a larger factor are worth a remark, and so is a larger widening.
@@ -70,17 +71,13 @@ pub fn compare(base: &[Vec<Summary>], new: &[Vec<Summary>], rules: Rules) -> Res
         ));
     }
 
-    let mut figures = BTreeMap::new();
-    for (key, row) in runs.iter().flat_map(|summary| &summary.rows) {
-        let compared =
-            row.all.iter().filter(|of| of.measure != Measure::Cpu || unscheduled.is_none());
-        figures.extend(compared.map(|&observation| ((key, observation.measure), observation)));
-    }
-    if figures.is_empty() && !lost_events {
+    let is_compared = |measure| measure != Measure::Cpu || unscheduled.is_none();
+    let (figures, has_any) = notable_figures(&runs, is_compared, rules.noise_floor);
+    if !has_any && !lost_events {
         let reason = "there are no samples, whole slices or context switches to compare; check any selection against `tracemill info`";
         return Err(Error::Unusable { name: runs[0].run.input.clone(), reason: reason.into() });
     }
-    let rows = figures.into_iter().filter_map(|((key, _), like)| Row::new(key, like, [base, new]));
+    let rows = figures.into_iter().filter_map(|(key, like)| Row::new(key, like, [base, new]));
     let rows = Vec::from_iter(
         rows.filter(|row| row.values().iter().any(|&of| row.share(of) >= rules.noise_floor)),
     );
@@ -135,6 +132,37 @@ pub fn compare(base: &[Vec<Summary>], new: &[Vec<Summary>], rules: Rules) -> Res
         advice,
         flame: flame::join([base, new]),
     })
+}
+
+/// The figures that may reach `floor`, in order, and whether there are any figures at all.
+fn notable_figures<'a>(
+    runs: &[&'a Summary],
+    is_compared: impl Fn(Measure) -> bool,
+    floor: f64,
+) -> (Vec<(&'a Key, Observation)>, bool) {
+    let mut all =
+        Vec::from_iter(runs.iter().flat_map(|run| run.rows.iter().map(move |row| (row, run))));
+    all.sort_by_key(|&((key, _), _)| key);
+    let (mut figures, mut has_any) = (Vec::new(), false);
+    for of_key in all.chunk_by(|a, b| a.0.0 == b.0.0) {
+        // By measure. A share is made of means, which are at most the greatest value and reach.
+        let mut greatest = [None::<Observation>; Measure::P99 as usize + 1];
+        for &((_, facts), run) in of_key {
+            facts.observe(run.weighing, |of| {
+                let so_far = greatest[of.measure as usize].unwrap_or(of);
+                let (value, reach) = (so_far.value.max(of.value), so_far.reach.max(of.reach));
+                greatest[of.measure as usize] = Some(Observation { value, reach, ..of });
+            });
+        }
+        for like in greatest.into_iter().flatten().filter(|of| is_compared(of.measure)) {
+            has_any = true;
+            // Half, so that rounding cannot matter.
+            if 100.0 * like.value * like.reach >= floor / 2.0 {
+                figures.push((&of_key[0].0.0, like));
+            }
+        }
+    }
+    (figures, has_any)
 }
 
 /// What the stacks of all runs measure. A run that lost events may have lost all of them.

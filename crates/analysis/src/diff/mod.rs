@@ -1,5 +1,6 @@
 //! What got slower or faster between two builds.
 
+mod facts;
 mod flame;
 mod judge;
 mod noise;

@@ -2,7 +2,8 @@
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use super::summary::{FEWEST_VALUES, Key, Observation};
+use super::facts::{FEWEST_VALUES, Observation};
+use super::summary::Key;
 use super::{Measure, Subject, Summary};
 
 /// The chance of a false change that each test allows.
@@ -94,9 +95,7 @@ impl<'a> Row<'a> {
         like: Observation,
         sides: [&[Vec<Summary>]; 2],
     ) -> Option<Self> {
-        let find = |run: &Summary| {
-            run.rows.get(key)?.all.iter().find(|of| of.measure == like.measure).copied()
-        };
+        let find = |run: &Summary| run.observation(key, like.measure);
         let seen = sides.map(|boots| {
             Vec::from_iter(boots.iter().map(|boot| Vec::from_iter(boot.iter().map(find))))
         });
@@ -177,7 +176,7 @@ impl<'a> Row<'a> {
 /// The deviation of the ratios between two runs' percentiles. Slices that are all slower by one factor have none.
 fn misfit(key: &Key, sides: [&[Vec<Summary>]; 2]) -> Option<f64> {
     let shape = |boots: &[Vec<Summary>]| match boots {
-        [runs] if runs.len() == 1 => Some(runs[0].rows.get(key)?.shape?.named()),
+        [runs] if runs.len() == 1 => Some(runs[0].facts(key)?.shape()?.named()),
         _ => None,
     };
     let pairs = shape(sides[0])?.into_iter().zip(shape(sides[1])?);

@@ -6,50 +6,26 @@ use tracemill_engine::stacks::{CallTree, StackSource};
 use tracemill_engine::{Context, Sampling};
 use tracemill_model::Unit;
 
+use super::facts::{Facts, Lengths, Observation, Weighing, Weights, variances};
 use super::{Measure, Run, Subject};
-use crate::distribution::{Distribution, SKETCH_ERROR};
-use crate::figures::{Durations, Work};
-use crate::{CpuUse, Figures, Percentiles, Top, TreeNode, View, top};
+use crate::figures::{ByName, Work};
+use crate::{CpuUse, Figures, TreeNode, top};
 
 /// The nodes of each run that a flame graph is made from.
 const FLAME_NODES: usize = 10_000;
-/// The spread of fewer durations says too little.
-pub(super) const FEWEST_VALUES: f64 = 20.0;
 /// Between a function's name and its file's, while they are one text. Names have no use for it.
 const JOINT: char = '\0';
 
 /// A subject, its name, and what that is within.
 pub(super) type Key = (Subject, String, Option<String>);
 
-/// A figure of one run.
-#[derive(Clone, Copy)]
-pub(super) struct Observation {
-    pub(super) measure: Measure,
-    pub(super) unit: Option<Unit>,
-    pub(super) value: f64,
-    /// Its standard error if events come at random, unless they are too few to tell.
-    pub(super) random_error: Option<f64>,
-    /// The same if a script fixes how many there are, and only their lengths vary.
-    pub(super) scripted_error: Option<f64>,
-    /// How many slices or runs it is made of. Samples always come at random, and have none.
-    pub(super) events: Option<u64>,
-    /// The share of the whole that a change of 1 in it stands for.
-    pub(super) reach: f64,
-}
-
-/// A subject's figures in one run.
-#[derive(Default)]
-pub(super) struct Observations {
-    pub(super) all: Vec<Observation>,
-    /// Of its durations, if they are enough to have a shape.
-    pub(super) shape: Option<Percentiles>,
-}
-
 /// What is compared of one run.
 pub struct Summary {
     /// Which run it is.
     pub run: Run,
-    pub(super) rows: BTreeMap<Key, Observations>,
+    /// In order of their keys.
+    pub(super) rows: Vec<(Key, Facts)>,
+    pub(super) weighing: Option<Weighing>,
     /// What its stacks measure, if it has any.
     pub(super) stacks: Option<(Unit, StackSource)>,
     /// The event or mode that its samples are of, if the recording says.
@@ -66,32 +42,57 @@ impl Summary {
         let incomplete = figures.incomplete();
         let mut summary = Self {
             run: Run { input, duration_ns, incomplete, losses: context.losses() },
-            rows: BTreeMap::new(),
+            rows: Vec::new(),
+            weighing: None,
             stacks: None,
             event: None,
             has_scheduling: figures.cpu.total > 0,
             flame: Vec::new(),
         };
-        let mut slice_reach = summary.reach(u64::MAX, Unit::Nanos);
+        let span_reach = summary.reach(u64::MAX, Unit::Nanos);
+        let mut slice_reach = span_reach;
         if let Some(tree) = figures.tree.take() {
             let tree = by_name_and_file(tree);
-            let top = top::rank(context, &tree, View::Functions, usize::MAX);
             summary.flame = top::heaviest(&tree, FLAME_NODES);
             summary
                 .flame
                 .iter_mut()
                 .for_each(|node| node.location.name = split(&node.location.name).0);
-            if top.samples > 0 {
-                summary.add_stacks(&top, &figures);
-            }
-            if top.source == StackSource::Slices {
-                slice_reach = summary.reach(top.total, Unit::Nanos);
+            let total = summary.add_stacks(&tree, &figures);
+            if tree.source == StackSource::Slices {
+                slice_reach = summary.reach(total, Unit::Nanos);
             }
         }
-        summary.add_durations(Subject::Slice, &figures.slices, slice_reach);
-        summary.add_durations(Subject::Span, &figures.spans, summary.reach(u64::MAX, Unit::Nanos));
+        for (subject, table, reach) in [
+            (Subject::Slice, figures.slices, slice_reach),
+            (Subject::Span, figures.spans, span_reach),
+        ] {
+            summary.add_durations(subject, table, reach);
+        }
         summary.add_scheduling(&figures.cpu);
+        // They came in a few stretches that are each in order, which a stable sort merges.
+        summary.rows.sort_by(|a, b| a.0.cmp(&b.0));
+        summary.rows.dedup_by(|(key, later), (first_key, first)| {
+            let is_same = key == first_key;
+            if is_same {
+                first.absorb(std::mem::take(later));
+            }
+            is_same
+        });
+        summary.rows.shrink_to_fit();
         summary
+    }
+
+    pub(super) fn facts(&self, key: &Key) -> Option<&Facts> {
+        Some(&self.rows[self.rows.binary_search_by(|row| row.0.cmp(key)).ok()?].1)
+    }
+
+    pub(super) fn observation(&self, key: &Key, measure: Measure) -> Option<Observation> {
+        let mut found = None;
+        self.facts(key)?.observe(self.weighing, |of| {
+            found = found.or(Some(of).filter(|of| of.measure == measure))
+        });
+        found
     }
 
     /// Threads that wait inside slices add up to many times a trace's length, beside which all real
@@ -102,60 +103,40 @@ impl Summary {
     }
 
     fn add(&mut self, key: Key, observation: Observation) {
-        self.rows.entry(key).or_default().all.push(observation);
+        self.rows.push((key, Facts { given: vec![observation], ..Facts::default() }));
     }
 
-    fn add_stacks(&mut self, top: &Top, figures: &Figures) {
-        let (unit, is_sampled) = (Some(top.unit), top.source == StackSource::Samples);
-        self.stacks = Some((top.unit, top.source));
+    /// Returns the weight of all.
+    fn add_stacks(&mut self, tree: &CallTree, figures: &Figures) -> u64 {
+        let (functions, total, samples) = top::weigh(tree);
+        if samples == 0 {
+            return total;
+        }
+        let (unit, is_sampled) = (tree.unit, tree.source == StackSource::Samples);
+        self.stacks = Some((unit, tree.source));
         // The two clocks of perf measure the same.
-        let event = figures
-            .metadata
-            .get("event")
-            .filter(|_| matches!(top.unit, Unit::Events | Unit::Samples));
+        let event =
+            figures.metadata.get("event").filter(|_| matches!(unit, Unit::Events | Unit::Samples));
         self.event = event.or(figures.metadata.get("mode")).filter(|_| is_sampled).cloned();
         // What one sample weighs. A sum of bytes or of time need not say how many it is made of,
         // and is then one for each stack.
-        let grain = match (top.unit, figures.sampling) {
+        let grain = match (unit, figures.sampling) {
             (Unit::Samples, _) => 1.0,
             (Unit::Nanos, Sampling { untimed: true, interval: Some(interval), .. }) => {
                 interval.0 as f64
             }
-            (_, sampling) if sampling.untimed && top.samples <= top.node_count as u64 => 0.0,
-            _ => top.total as f64 / top.samples as f64,
+            (_, sampling) if sampling.untimed && samples <= tree.stacks.ids().len() as u64 => 0.0,
+            _ => total as f64 / samples as f64,
         };
-        let reach = self.reach(top.total, top.unit);
-        let observe = |measure, weight: u64, variances: [f64; 2], events| {
-            let value = weight as f64;
-            let variances = if is_sampled { [value * grain; 2] } else { variances };
-            let [random_error, scripted_error] = variances.map(|variance| Some(variance.sqrt()));
-            Observation {
-                measure,
-                unit,
-                value,
-                random_error,
-                scripted_error,
-                events: (!is_sampled).then_some(events),
-                reach,
-            }
-        };
-
-        for function in &top.functions {
-            let (name, file) = split(&function.location.name);
-            let of_name = figures.slices.get(&name).filter(|of| of.total > 0);
-            // At worst, self time comes in whole durations.
-            let for_each_nanosecond = of_name.map_or([0.0; 2], |of| {
-                variances(of.total, of.squares as f64, of.lengths.count())
-                    .map(|variance| variance / of.total as f64)
-            });
-            let key = (if is_sampled { Subject::Function } else { Subject::Slice }, name, file);
-            for (measure, weight) in
-                [(Measure::SelfWeight, function.self_weight), (Measure::Total, function.total)]
-            {
-                let variances = for_each_nanosecond.map(|variance| variance * weight as f64);
-                self.add(key.clone(), observe(measure, weight, variances, function.self_samples));
-            }
-        }
+        let weighing =
+            Weighing { unit, grain: is_sampled.then_some(grain), reach: self.reach(total, unit) };
+        self.weighing = Some(weighing);
+        let subject = if is_sampled { Subject::Function } else { Subject::Slice };
+        self.rows.extend(functions.into_iter().map(|(id, of)| {
+            let (name, file) = split(&tree.symbols.function(id).name);
+            let weights = Weights { own: of.own.0, total: of.total.0, samples: of.own.1 };
+            ((subject, name, file), Facts { weights: Some(weights), ..Facts::default() })
+        }));
         let names = &figures.names;
         let threads =
             figures.work.iter().filter(|(_, work)| work.weight > 0).map(|(thread, &work)| {
@@ -163,56 +144,21 @@ impl Summary {
             });
         for (key, (work, _)) in by_owner(threads) {
             // Under a script, the judge takes its error from those of the names.
-            self.add(key, observe(Measure::Total, work.weight, [work.squares, 0.0], 0));
+            self.add(key, weighing.observe(Measure::Total, work.weight, [work.squares, 0.0], 0));
         }
+        total
     }
 
-    fn add_durations(&mut self, subject: Subject, table: &BTreeMap<String, Durations>, reach: f64) {
-        for (name, durations) in table.iter().filter(|(_, of)| of.lengths.count() > 0) {
-            let (lengths, mean, total) = (&durations.lengths, durations.mean(), durations.total);
-            let (events, count) = (Some(lengths.count()), lengths.count() as f64);
-            let [random, scripted] =
-                variances(total, durations.squares as f64, lengths.count()).map(f64::sqrt);
-            // Events come in bursts, and one burst moves a count or percentile as far as the sum.
-            let burst = |value: f64| value * random / total.max(1) as f64;
-            let time = |measure, value, [random_error, scripted_error]: [Option<f64>; 2], reach| {
-                Observation {
-                    measure,
-                    unit: Some(Unit::Nanos),
-                    value,
-                    random_error,
-                    scripted_error,
-                    events,
-                    reach,
-                }
-            };
-            let Observations { all, shape } =
-                self.rows.entry((subject, name.clone(), None)).or_default();
-            *shape = (count >= FEWEST_VALUES).then(|| lengths.percentiles());
-            if all.is_empty() {
-                all.push(time(Measure::Total, total as f64, [random, scripted].map(Some), reach));
-            }
-            let errors = [burst(count).max(count.sqrt()), 0.0].map(Some);
-            all.push(Observation {
-                unit: None,
-                ..time(Measure::Count, count, errors, reach * mean)
-            });
-            all.push(time(
-                Measure::Average,
-                mean,
-                [shape.map(|_| scripted / count); 2],
-                reach * count,
-            ));
-            for (measure, share) in
-                [(Measure::P50, 0.5), (Measure::P95, 0.95), (Measure::P99, 0.99)]
-            {
-                let (value, error) = (lengths.quantile(share), quantile_error(lengths, share));
-                all.push(time(
-                    measure,
-                    value,
-                    [error.map(|error| error.max(burst(value))), error],
-                    reach * count,
-                ));
+    fn add_durations(&mut self, subject: Subject, table: ByName, reach: f64) {
+        // A name that has a row already joins it, and costs no second one.
+        let (known, mut at) = (self.rows.len(), 0);
+        for (name, durations) in table.into_iter().filter(|(_, of)| of.lengths.count() > 0) {
+            let (key, lengths) =
+                ((subject, name.into(), None), Some(Lengths::new(&durations, reach)));
+            at += self.rows[at..known].iter().take_while(|row| row.0 < key).count();
+            match self.rows[..known].get_mut(at).filter(|row| row.0 == key) {
+                Some((_, facts)) => facts.lengths = lengths,
+                None => self.rows.push((key, Facts { lengths, ..Facts::default() })),
             }
         }
     }
@@ -241,11 +187,6 @@ impl Summary {
             );
         }
     }
-}
-
-/// Of a sum of lengths, if their number is random and if it is fixed.
-fn variances(sum: u64, squares: f64, count: u64) -> [f64; 2] {
-    [squares, (squares - (sum as f64).powi(2) / count.max(1) as f64).max(0.0)]
 }
 
 /// Lines, folders and ids change from build to build.
@@ -280,16 +221,4 @@ fn by_owner<'a>(
         }
     }
     sums
-}
-
-/// From the values at the ranks that the quantile may have by chance, if it has so many around it.
-fn quantile_error(values: &Distribution, share: f64) -> Option<f64> {
-    const DEVIATIONS: f64 = 3.0;
-    let count = values.count() as f64;
-    let range = DEVIATIONS * (share * (1.0 - share) / count).sqrt();
-    (count >= FEWEST_VALUES && share + range < 1.0).then(|| {
-        let [low, middle, high] = [-range, 0.0, range].map(|step| values.quantile(share + step));
-        let blur = if values.is_exact() { 0.0 } else { middle * SKETCH_ERROR };
-        ((high - middle).max(middle - low) + blur) / DEVIATIONS
-    })
 }

@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 
-use hashbrown::HashMap;
 use parking_lot::Mutex;
 use tracemill_engine::Buffer;
 use tracemill_model::{Nanos, Pid, Tid};
@@ -55,6 +54,8 @@ impl Durations {
     }
 
     fn offer(&mut self, long: Long, instances: usize) {
+        // Most names of a trace with millions have one slice.
+        self.longest.reserve_exact(1);
         self.longest.insert(self.longest.partition_point(|known| *known < long), long);
         self.longest.truncate(instances);
     }
@@ -66,7 +67,7 @@ impl Durations {
 
 /// The durations by a small number that stands for a name.
 pub(super) struct Table {
-    shards: [Mutex<HashMap<u32, Durations>>; SHARDS],
+    shards: [Mutex<Vec<Durations>>; SHARDS],
     instances: usize,
 }
 
@@ -81,7 +82,11 @@ impl Table {
     }
 
     fn change<T>(&self, key: u32, change: impl FnOnce(&mut Durations) -> T) -> T {
-        change(self.shards[key as usize % SHARDS].lock().entry(key).or_default())
+        let (mut shard, index) = (self.shards[key as usize % SHARDS].lock(), key as usize / SHARDS);
+        if index >= shard.len() {
+            shard.resize_with(index + 1, Durations::default);
+        }
+        change(&mut shard[index])
     }
 
     pub(super) fn clear(&self) {
@@ -89,7 +94,10 @@ impl Table {
     }
 
     pub(super) fn into_rows(self) -> impl Iterator<Item = (u32, Durations)> {
-        self.shards.into_iter().flat_map(Mutex::into_inner)
+        let rows = (0..)
+            .zip(self.shards)
+            .flat_map(|(first, shard)| (first..).step_by(SHARDS).zip(shard.into_inner()));
+        rows.filter(|(_, of)| of.lengths.count() + of.incomplete > 0)
     }
 }
 

@@ -10,7 +10,9 @@ use std::ops::Range;
 
 use parking_lot::Mutex;
 use tracemill_engine::sort::Sorter;
-use tracemill_engine::stacks::{CallTree, Facts, FrameId, Gathering, Label, Naming, run_spill};
+use tracemill_engine::stacks::{
+    CallTree, Facts, FrameId, Gathering, Label, Naming, Symbols, run_spill,
+};
 use tracemill_engine::{Context, Names, Owners, Result, Sampling, Selection, Trace};
 use tracemill_model::{Nanos, Thread};
 
@@ -61,6 +63,9 @@ impl Wanted {
     }
 }
 
+/// In order of the names.
+pub(crate) type ByName = Vec<(Box<str>, Durations)>;
+
 /// Those that were not wanted are empty.
 pub struct Figures {
     pub(crate) span: Range<Nanos>,
@@ -70,8 +75,8 @@ pub struct Figures {
     pub(crate) names: Names,
     pub(crate) tree: Option<CallTree>,
     pub(crate) work: BTreeMap<Thread, Work>,
-    pub(crate) slices: BTreeMap<String, Durations>,
-    pub(crate) spans: BTreeMap<String, Durations>,
+    pub(crate) slices: ByName,
+    pub(crate) spans: ByName,
     pub(crate) counters: Vec<Counter>,
     pub(crate) activity: Option<Activity>,
     /// Who used the processors.
@@ -115,17 +120,14 @@ pub fn measure(
     let Nested { weights, paired, sums: Sums { work, counters, busy } } =
         nested::read(context, &mut gathered, wanted, grid)?;
 
-    let [mut slices, mut spans] = [BTreeMap::<String, Durations>::new(), BTreeMap::new()];
-    let symbols = &gathered.symbols;
-    let name = |frame: FrameId| symbols.function(symbols.function_of(frame)).name.to_string();
     let completes =
         completes.into_rows().map(|(key, of)| (gathered.frame_of(Label(key)), false, of));
     let unknown = left_out.into_iter().map(|frame| (frame, false, Durations::of_incomplete()));
+    let mut by_frame = [Vec::new(), Vec::new()];
     for (frame, is_span, durations) in completes.chain(nested::rows(paired)).chain(unknown) {
-        let table = if is_span { &mut spans } else { &mut slices };
-        table.entry(name(frame)).or_default().absorb(durations, wanted.instances);
+        by_frame[usize::from(is_span)].push((frame, durations));
     }
-    slices.values_mut().chain(spans.values_mut()).for_each(|of| of.lengths.seal());
+    let [slices, spans] = by_frame.map(|rows| by_name(rows, &gathered.symbols, wanted.instances));
 
     let tree = weights.map(|weights| gathered.take_tree(context, weights));
     let of_tree = |both: [Work; 2]| both[tree.as_ref().map_or(0, |tree| tree.source as usize)];
@@ -163,4 +165,21 @@ pub fn measure(
         activity,
         cpu,
     })
+}
+
+fn by_name(mut rows: Vec<(FrameId, Durations)>, symbols: &Symbols, instances: usize) -> ByName {
+    let name = |frame| &symbols.function(symbols.function_of(frame)).name;
+    // Slices' frames are numbered by name, so the second sort has next to nothing to do.
+    rows.sort_by_cached_key(|&(frame, _)| frame);
+    let mut rows = Vec::from_iter(rows.into_iter().map(|(frame, of)| (name(frame).clone(), of)));
+    rows.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+    rows.dedup_by(|(name, later), (first_name, first)| {
+        let is_same = name == first_name;
+        if is_same {
+            first.absorb(mem::take(later), instances);
+        }
+        is_same
+    });
+    rows.iter_mut().for_each(|(_, of)| of.lengths.seal());
+    rows
 }

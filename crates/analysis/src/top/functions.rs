@@ -37,8 +37,7 @@ impl HotFunction {
         Self {
             location,
             self_weight: own.0,
-            // A sum past 2^64 stops there, and its differences are then too small.
-            total: total.0.max(own.0),
+            total: total.0,
             self_samples: own.1,
             total_samples: total.1,
             chain: None,
@@ -49,15 +48,41 @@ impl HotFunction {
 
 /// Pairs of a weight and a count.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Weights {
-    own: (u64, u64),
-    total: (u64, u64),
+pub(crate) struct Weights {
+    pub(crate) own: (u64, u64),
+    pub(crate) total: (u64, u64),
     /// How often the function is on the walk's current stack.
     depth: u32,
 }
 
-/// The functions by falling self weight, and the whole tree's weight and count.
-pub(super) fn rank(tree: &CallTree) -> (Vec<(FunctionId, Weights)>, u64, u64) {
+pub(crate) type Row = (FunctionId, Weights);
+
+/// Keeps the `limit` rows with the most self weight, and the `also` with the greatest totals, by
+/// falling self weight.
+pub(super) fn rank(tree: &CallTree, rows: &mut Vec<Row>, limit: usize, also: usize) {
+    let by_self = |&(id, Weights { own, total, .. }): &Row| {
+        (Reverse(own.0), Reverse(total.0), tie_break(tree, id))
+    };
+    let mut greatest = Vec::new();
+    if also > 0 {
+        greatest.clone_from(rows);
+        keep_first(&mut greatest, also, |row| (Reverse(row.1.total.0), by_self(row)));
+    }
+    keep_first(rows, limit, by_self);
+    rows.append(&mut greatest);
+    rows.sort_unstable_by_key(by_self);
+    rows.dedup_by_key(|row| row.0);
+}
+
+fn keep_first<K: Ord>(rows: &mut Vec<Row>, count: usize, key: impl Fn(&Row) -> K) {
+    if count < rows.len() {
+        rows.select_nth_unstable_by_key(count, key);
+        rows.truncate(count);
+    }
+}
+
+/// The functions that have any weight or count, and the whole tree's weight and count.
+pub(crate) fn weigh(tree: &CallTree) -> (Vec<Row>, u64, u64) {
     let mut all = vec![Weights::default(); tree.symbols.functions.len()];
     // A function's total is what these sums gain while its outermost call is being walked.
     let (mut weight, mut count) = (0u64, 0u64);
@@ -85,13 +110,13 @@ pub(super) fn rank(tree: &CallTree) -> (Vec<(FunctionId, Weights)>, u64, u64) {
     if !tree.tallies.is_empty() {
         count = apply_tallies(tree, weight, &mut all);
     }
-    let mut ranked: Vec<_> =
-        (0..).map(FunctionId).zip(all).filter(|(_, weights)| weights.total != (0, 0)).collect();
-    ranked.sort_unstable_by_key(|&(id, weights)| {
-        (Reverse(weights.own.0), Reverse(weights.total.0), tie_break(tree, id))
-    });
+    let mut rows = Vec::from_iter(
+        (0..).map(FunctionId).zip(all).filter(|(_, weights)| weights.total != (0, 0)),
+    );
+    // A sum past 2^64 stops there, and its differences are then too small.
+    rows.iter_mut().for_each(|(_, Weights { own, total, .. })| total.0 = total.0.max(own.0));
     let unattributed = (tree.stacks.weight(StackId::EMPTY), tree.stacks.count(StackId::EMPTY));
-    (ranked, weight.saturating_add(unattributed.0), count.saturating_add(unattributed.1))
+    (rows, weight.saturating_add(unattributed.0), count.saturating_add(unattributed.1))
 }
 
 /// Takes the counts of a profile without stacks, whose samples share `weight` equally, and returns

@@ -14,6 +14,7 @@ use tracemill_model::{Losses, Unit};
 
 pub use callers::Caller;
 pub use functions::HotFunction;
+pub(crate) use functions::weigh;
 pub use lines::HotLine;
 pub use tree::TreeNode;
 pub(crate) use tree::heaviest;
@@ -144,15 +145,25 @@ pub fn top(
 }
 
 pub(crate) fn rank(context: &Context, tree: &CallTree, view: View, limit: usize) -> Top {
-    let mut view = view;
+    rank_with_totals(context, tree, view, limit, 0)
+}
+
+/// Lists the `also` functions with the greatest totals too.
+pub(crate) fn rank_with_totals(
+    context: &Context,
+    tree: &CallTree,
+    mut view: View,
+    limit: usize,
+    also: usize,
+) -> Top {
     if matches!(view, View::Callers | View::Tree) && !tree.tallies.is_empty() {
         context
             .advise("without stacks there are no callers and no tree, so this lists the functions");
         view = View::Functions;
     }
-    let (mut ranked, total, samples) = functions::rank(tree);
+    let (mut ranked, total, samples) = weigh(tree);
     let function_count = ranked.len();
-    ranked.truncate(limit);
+    functions::rank(tree, &mut ranked, limit, also);
     let mut functions: Vec<_> = ranked
         .iter()
         .map(|&(id, weights)| HotFunction::new(Location::of(tree, id), weights))

@@ -17,6 +17,15 @@ pub(super) fn precedes(a: Key, b: Key) -> bool {
 }
 
 pub(super) fn sort<T: Copy>(rows: &mut [T], key: impl Fn(&T) -> Key + Copy) {
+    if let [first, .., last] = &*rows
+        && rows.len() > 4 * NEARBY
+    {
+        // A trace that was written backwards.
+        let middle = key(&rows[rows.len() / 2]);
+        if precedes(key(last), middle) && precedes(middle, key(first)) {
+            rows.reverse();
+        }
+    }
     let (mut sorted, mut shifted, mut displaced) = (0, 0, Vec::new());
     while sorted < rows.len() {
         let end = sorted + sort_stretch(&mut rows[sorted..], key);

@@ -4,6 +4,7 @@
 //! lane as they come and only sorts a lane that was out of order. [`Merge`] then yields all rows by
 //! lane and key. Keys are unique, so the result does not depend on how rows fell into runs.
 
+pub(crate) mod by_text;
 mod in_place;
 mod merge;
 mod row;

@@ -3,11 +3,16 @@
 //! Workers number them in any order. [`Symbols`](super::Symbols) renumbers them by content.
 
 use std::hash::Hash;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use hashbrown::{HashMap, HashTable};
+use hashbrown::HashTable;
 use parking_lot::Mutex;
 use tracemill_model::{Fingerprint, NamedFrame, Offset, Pid};
 
+use super::numbering::Numbering;
+
+/// So that workers seldom wait for each other where most values are new.
+const SHARDS: usize = 32;
 /// Entries that a worker remembers before it starts afresh.
 const MOST_CACHED: usize = 100_000;
 
@@ -42,7 +47,10 @@ pub struct Series {
 }
 
 /// Numbers distinct values, for all workers.
-pub(crate) struct Interner<T>(Mutex<HashMap<T, Sighting>>);
+pub(crate) struct Interner<T> {
+    shards: [Mutex<(Numbering<T>, Vec<Sighting>)>; SHARDS],
+    count: AtomicU32,
+}
 
 /// A value's number, and where it first stands in the input.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,7 +61,7 @@ pub(crate) struct Sighting {
 
 impl<T> Default for Interner<T> {
     fn default() -> Self {
-        Self(Mutex::default())
+        Self { shards: std::array::from_fn(|_| Mutex::default()), count: AtomicU32::new(0) }
     }
 }
 
@@ -62,9 +70,15 @@ impl<T: Hash + Ord> Interner<T> {
         Cached { shared: self, known: HashTable::new() }
     }
 
-    /// The values in their own order, each with its number.
+    /// The values in no fixed order, each with its number.
+    pub(super) fn into_values(self) -> impl Iterator<Item = (T, Sighting)> {
+        let shards = self.shards.into_iter().map(Mutex::into_inner);
+        shards.flat_map(|(values, sightings)| values.list.into_iter().zip(sightings))
+    }
+
+    /// The same in their own order.
     pub(crate) fn into_sorted(self) -> Vec<(T, Sighting)> {
-        let mut values: Vec<_> = self.0.into_inner().into_iter().collect();
+        let mut values = Vec::from_iter(self.into_values());
         values.sort_unstable();
         values
     }
@@ -89,9 +103,16 @@ impl<T: Hash + Eq> Cached<'_, T> {
     #[cold]
     fn add(&mut self, key: Fingerprint, at: Offset, value: T) -> u32 {
         let number = {
-            let mut shared = self.shared.0.lock();
-            let next = shared.len() as u32;
-            let known = shared.entry(value).or_insert(Sighting { number: next, first: at });
+            // Equal values may have different keys, as the addresses in one function do.
+            let hash = Fingerprint::of(&value);
+            let (values, sightings) =
+                &mut *self.shared.shards[(hash.0 >> 32) as usize % SHARDS].lock();
+            let index = values.number_hashed(hash, value) as usize;
+            if index == sightings.len() {
+                sightings
+                    .push(Sighting { number: self.shared.count.fetch_add(1, Relaxed), first: at });
+            }
+            let known = &mut sightings[index];
             known.first = known.first.min(at);
             known.number
         };

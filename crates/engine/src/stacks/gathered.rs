@@ -134,7 +134,7 @@ impl<'a> Gathering<'a> {
         let Epilogue { mut listing, sampling, span, bounds, priorities, metadata } = epilogue;
         let mut builder = SymbolsBuilder::default();
         let resolved = listing.take_resolved(&mut builder);
-        let raw = shared.frames.into_sorted();
+        let raw = shared.frames.into_values();
         let mut remap = Remap::new(context, (naming, builder), &listing.frames, raw, &memory)?;
         let mut sampled = StackTable::default();
         let shared_ids = remap.raw_stacks(shared.samples.into_inner(), &mut sampled);

@@ -14,6 +14,7 @@ mod listing;
 mod modules;
 mod native;
 mod nesting;
+mod numbering;
 mod ordering;
 mod outline;
 mod relisting;

@@ -8,6 +8,7 @@ use super::modules::Memory;
 use super::native::{self, Found, Wanted};
 use super::symbols::SymbolsBuilder;
 use super::{Frame, FrameId, StackId, StackTable, Symbols};
+use crate::sort::by_text;
 use crate::{Context, Result};
 
 /// Which frames a consumer wants.
@@ -48,17 +49,26 @@ pub(super) struct Remap {
 }
 
 impl Remap {
-    /// `raw` is sorted, so that the order of the result depends on the content alone.
     pub(super) fn new(
         context: &Context,
         (naming, builder): (Naming, SymbolsBuilder),
         listed: &[NamedFrame],
-        mut raw: Vec<(RawFrame, Sighting)>,
+        raw: impl Iterator<Item = (RawFrame, Sighting)>,
         memory: &Memory,
     ) -> Result<Self> {
+        let (mut labels, mut sampled) = (Vec::new(), Vec::new());
+        for (frame, seen) in raw {
+            match frame {
+                RawFrame::Label { name, category } => labels.push((name, category, seen.number)),
+                _ => sampled.push((frame, seen)),
+            }
+        }
+        // So that the order of the result depends on the content alone.
+        sampled.sort_unstable();
+        by_text::sort(&mut labels, |(name, ..)| name);
         let (mut losses, mut wanted) = (Losses::default(), Wanted::new());
-        raw.iter_mut().for_each(|(frame, seen)| locate(frame, seen.first, memory, &mut losses));
-        let named = raw.iter().filter_map(|(frame, seen)| match frame {
+        sampled.iter_mut().for_each(|(frame, seen)| locate(frame, seen.first, memory, &mut losses));
+        let named = sampled.iter().filter_map(|(frame, seen)| match frame {
             RawFrame::Named(frame) => Some((&**frame, seen.first)),
             _ => None,
         });
@@ -73,20 +83,20 @@ impl Remap {
         context.report(&losses);
 
         let unset = Expansion { start: 0, end: 0, role: Role::None, label: None };
-        let (expanded, expansions) = (Vec::new(), vec![unset; listed.len() + raw.len()]);
+        let (expanded, expansions) =
+            (Vec::new(), vec![unset; listed.len() + sampled.len() + labels.len()]);
         let mut remap = Self { naming, builder, expanded, expansions, listed: listed.len() };
         // Samples' frames go first, and so are sure of a colour among many categories.
-        let (labels, sampled): (Vec<_>, Vec<_>) =
-            raw.into_iter().partition(|(frame, _)| matches!(frame, RawFrame::Label { .. }));
+
         for (index, frame) in listed.iter().enumerate() {
             remap.expand(index, |remap| remap.add_named(frame, &found));
         }
-        for (frame, Sighting { number, .. }) in sampled.into_iter().chain(labels) {
-            remap.expand(listed.len() + number as usize, |remap| match frame {
-                RawFrame::Label { name, category } => remap.add_label(name, category),
-                RawFrame::Named(frame) => remap.add_named(&frame, &found),
-                RawFrame::Address { .. } => unreachable!("addresses have been located"),
-            });
+        for (frame, Sighting { number, .. }) in sampled {
+            let RawFrame::Named(frame) = frame else { unreachable!("addresses have been located") };
+            remap.expand(listed.len() + number as usize, |remap| remap.add_named(&frame, &found));
+        }
+        for (name, category, number) in labels {
+            remap.expand(listed.len() + number as usize, |remap| remap.add_label(name, category));
         }
         Ok(remap)
     }

@@ -1,11 +1,11 @@
 //! What frames are called, once all of the trace is known.
 
 use std::borrow::Cow;
-use std::hash::{BuildHasher, Hash};
 use std::sync::Arc;
 
-use hashbrown::{DefaultHashBuilder, HashTable};
 use tracemill_model::{FunctionKind, Library, NamedFrame};
+
+use super::numbering::Numbering;
 
 /// An index into [`Symbols::frames`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -80,36 +80,6 @@ pub struct Symbols {
     pub files: Vec<Arc<str>>,
     /// Binaries.
     pub libraries: Vec<Arc<Library>>,
-}
-
-/// Numbers values in order of first appearance.
-struct Numbering<T> {
-    list: Vec<T>,
-    numbers: HashTable<u32>,
-    hasher: DefaultHashBuilder,
-}
-
-impl<T> Default for Numbering<T> {
-    fn default() -> Self {
-        Self { list: Vec::new(), numbers: HashTable::new(), hasher: Default::default() }
-    }
-}
-
-impl<T: Hash + Eq> Numbering<T> {
-    fn number(&mut self, value: T) -> u32 {
-        let Self { list, numbers, hasher } = self;
-        let rehash = |&number: &u32| hasher.hash_one(&list[number as usize]);
-        let entry = numbers.entry(
-            hasher.hash_one(&value),
-            |&number| list[number as usize] == value,
-            rehash,
-        );
-        let number = *entry.or_insert(list.len() as u32).get();
-        if number as usize == list.len() {
-            list.push(value);
-        }
-        number
-    }
 }
 
 /// Fills the tables of [`Symbols`].

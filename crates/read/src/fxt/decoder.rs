@@ -138,7 +138,7 @@ fn metadata(
     repairs: &Repairs,
 ) -> Decoded<News> {
     const PROVIDER_INFO: u64 = 1;
-    const PROVIDER_SECTION: u64 = 2;
+
     const PROVIDER_EVENT: u64 = 3;
     const TRACE_INFO: u64 = 4;
     const BUFFER_FILLED: u64 = 0;
@@ -154,7 +154,7 @@ fn metadata(
             providers.current.restart(repairs.text(name.unwrap_or_default()));
             Ok(News::Speaker)
         }
-        PROVIDER_SECTION => {
+        header::PROVIDER_SECTION => {
             providers.select(id);
             Ok(News::Speaker)
         }

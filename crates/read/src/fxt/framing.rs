@@ -88,13 +88,19 @@ impl Tokenizer {
 /// of a wrong size, so it is zero if one of those comes first.
 fn whole_records(words: &[Word], definitions: &mut Vec<Word>) -> usize {
     let starts = &words[..words.len().min(CHUNK_WORDS)];
-    let mut at = 0;
+    let (mut at, mut has_just_switched) = (0, false);
     while at < starts.len() {
         at = usual::last_of_run(starts, at);
         let Extent::Stated(size) = extent::of_first(&words[at..]) else { break };
         let Some(record) = words[at..].get(..size) else { break };
         let header = Header::new(record[0]);
         if header.is_definition() && header.0 != 0 {
+            // Every other worker replays these, and of switches in a row needs only the last.
+            if std::mem::replace(&mut has_just_switched, header.is_bare_switch())
+                && has_just_switched
+            {
+                definitions.pop();
+            }
             definitions.extend_from_slice(record);
         }
         at += size;

@@ -16,6 +16,9 @@ pub(super) const LOG: u64 = 9;
 pub(super) const PROFILER: u64 = 10;
 pub(super) const LARGE: u64 = 15;
 
+/// The kind of metadata that selects a provider.
+pub(super) const PROVIDER_SECTION: u64 = 2;
+
 /// The most words in a record that is not a large one.
 pub(super) const MOST_WORDS: usize = 4095;
 
@@ -56,6 +59,12 @@ impl Header {
     #[inline(always)]
     pub(super) fn is_definition(self) -> bool {
         self.kind() <= THREAD
+    }
+
+    /// Whether it is all of a record that selects a provider.
+    #[inline(always)]
+    pub(super) fn is_bare_switch(self) -> bool {
+        self.bits(0, 19) == METADATA | 1 << 4 | PROVIDER_SECTION << 16
     }
 
     /// This header with another size. Not for a large record.

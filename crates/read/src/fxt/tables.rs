@@ -71,7 +71,10 @@ pub(super) struct Providers {
     pub(super) current: Tables,
     /// None until the trace names a provider. What is defined before that is provider 0's.
     current_id: Option<ProviderId>,
-    others: HashMap<ProviderId, Tables>,
+    /// The current provider's place holds a stand-in, while its tables are out.
+    parked: Vec<Tables>,
+    places: HashMap<ProviderId, usize>,
+    current_place: usize,
     /// The rate given before any provider was named, which holds for those that give none.
     file_rate: TickRate,
 }
@@ -80,15 +83,17 @@ impl Providers {
     pub(super) fn select(&mut self, id: ProviderId) {
         if self.current_id.is_none() {
             self.file_rate = self.current.rate;
+            self.places.insert(ProviderId::default(), 0);
+            self.parked.push(Tables::default());
         }
-        let previous = self.current_id.replace(id).unwrap_or_default();
-        if previous != id {
-            let tables = self
-                .others
-                .remove(&id)
-                .unwrap_or_else(|| Tables { rate: self.file_rate, ..Tables::default() });
-            self.others.insert(previous, mem::replace(&mut self.current, tables));
-        }
+        self.current_id = Some(id);
+        let place = *self.places.entry(id).or_insert_with(|| {
+            self.parked.push(Tables { rate: self.file_rate, ..Tables::default() });
+            self.parked.len() - 1
+        });
+        mem::swap(&mut self.current, &mut self.parked[self.current_place]);
+        mem::swap(&mut self.current, &mut self.parked[place]);
+        self.current_place = place;
     }
 
     /// The provider that is speaking, if the trace has named one.
@@ -97,8 +102,11 @@ impl Providers {
     }
 
     pub(super) fn describe(&self, id: ProviderId) -> Provider<'_> {
-        let tables =
-            if self.current_id == Some(id) { Some(&self.current) } else { self.others.get(&id) };
+        let tables = if self.current_id == Some(id) {
+            Some(&self.current)
+        } else {
+            self.places.get(&id).map(|&place| &self.parked[place])
+        };
         Provider { id, name: tables.map_or("", |tables| &tables.name) }
     }
 }

@@ -4,8 +4,8 @@ use tracemill_engine::pipeline::{Outbox, Piece};
 use tracemill_engine::stacks::Facts;
 use tracemill_engine::{Buffer, Collector, Names, Result, Room, ThreadCache};
 use tracemill_model::{
-    Blob, Event, EventKind, Log, Loss, Nanos, Offset, ProviderId, Record, Sample, Scheduled, Scope,
-    Thread, Value,
+    Blob, Event, EventKind, Log, Loss, Nanos, Offset, Record, Sample, Scheduled, Scope, Thread,
+    Value,
 };
 
 use super::flow_events::FlowEvents;
@@ -29,8 +29,6 @@ pub(super) struct Rows {
     pub(super) last_scheduled: Nanos,
     pub(super) names: Names,
     pub(super) facts: Facts,
-    /// The provider of these rows and those of later pieces, if it was named.
-    pub(super) provider: Option<ProviderId>,
 }
 
 impl Piece for Rows {
@@ -45,7 +43,6 @@ impl Piece for Rows {
         self.scheduler.clear();
         self.names = Names::default();
         self.facts.clear();
-        self.provider = None;
     }
 }
 
@@ -94,7 +91,7 @@ impl Collector for Events<'_, '_> {
             Record::Mapping(mapping) => self.sampler.mapping(at, mapping, &mut out.piece.facts),
             Record::Branches(_) => out.losses.add(Loss::BranchesDropped, at),
             Record::Object(_) => out.losses.add(Loss::ObjectDropped, at),
-            Record::Provider(provider) => start_stretch(provider.id, out),
+            Record::Provider(provider) => out.piece.ends.switch_to(provider.id),
             Record::Overflow(_) => {}
         }
     }
@@ -238,15 +235,6 @@ impl<'s, 'a> Events<'s, 'a> {
         let is_whole = with_blob_event(blob, |event| self.instant(at, event, out));
         out.losses.add_many(Loss::BlobDropped, (!is_whole).into(), at);
     }
-}
-
-/// Keeps each piece to one provider's events, since each provider pairs its own begins and ends.
-#[cold]
-fn start_stretch(provider: ProviderId, out: &mut Outbox<'_, Rows>) {
-    if !out.piece.ends.is_empty() && out.piece.provider != Some(provider) {
-        out.end_piece();
-    }
-    out.piece.provider = Some(provider);
 }
 
 /// Writes the phase and what goes with it, and returns the length that a complete event is given.

@@ -57,10 +57,8 @@ pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -
         profiles.learn(&mut rows.facts);
         rows.scheduler.store(&mut scheduler)?;
         last_scheduled = last_scheduled.max(rows.last_scheduled);
-        if let Some(provider) = rows.provider {
-            pairing.switch_to(provider);
-        }
         if rows.text.is_empty() && rows.ends.is_empty() {
+            pairing.switch_to(rows.ends.provider);
             return Ok(());
         }
         let (list, output) = document.rows()?;

@@ -11,7 +11,7 @@ use super::edits::Edits;
 use super::flow_ties::{Moment, Verdicts};
 use super::mender::Mender;
 use super::open_slices::Stack;
-use super::slice_ends::SliceEnds;
+use super::slice_ends::{SliceEnds, ThreadEnds};
 
 /// Past this many open begins the older half is forgotten, which costs their ends' names.
 const MOST_OPEN: usize = 1 << 16;
@@ -42,9 +42,9 @@ pub(super) struct Pairing {
 }
 
 impl Pairing {
-    /// Names the provider of the pieces that follow.
-    pub(super) fn switch_to(&mut self, provider: ProviderId) {
-        self.provider = provider;
+    /// Names the provider of what follows, if that is another.
+    pub(super) fn switch_to(&mut self, provider: Option<ProviderId>) {
+        self.provider = provider.unwrap_or(self.provider);
     }
 
     /// The text to write for a piece.
@@ -54,10 +54,11 @@ impl Pairing {
         ends: &SliceEnds,
     ) -> Vec<IoSlice<'a>> {
         self.edits.clear();
-        let streams: Vec<_> = ends.threads().iter().map(|state| self.find(state.thread)).collect();
+        let streams: Vec<_> = ends.threads().iter().map(|state| self.find(state)).collect();
         self.warm_up(&streams);
         self.has_complete = self.has_complete || ends.threads().iter().any(|it| it.has_complete);
         for (state, index) in ends.threads().iter().zip(streams) {
+            self.switch_to(state.provider);
             let stream = &mut self.streams[index];
             if !state.edges.is_empty() {
                 let stack = &mut self.stacks[stream.stack].1;
@@ -79,6 +80,7 @@ impl Pairing {
             }
             stream.latest = state.latest.or(stream.latest);
         }
+        self.switch_to(ends.provider);
         if self.open > self.most_open.max(MOST_OPEN) {
             self.forget(|open| open / 2, text);
             // With very many threads little can be forgotten, and trying again at once is futile.
@@ -87,16 +89,18 @@ impl Pairing {
         self.edits.apply(text)
     }
 
-    /// The index of a thread's stream from the current provider.
-    fn find(&mut self, thread: Thread) -> usize {
-        *self.stream_indexes.entry((thread, self.provider)).or_insert_with(|| {
-            let stack = *self.stack_indexes.entry(thread).or_insert(self.stacks.len());
-            if stack == self.stacks.len() {
-                self.stacks.push((thread, Stack::new()));
-            }
-            self.streams.push(Stream { stack, latest: None, moment: Moment::default() });
-            self.streams.len() - 1
-        })
+    /// The index of the stream that these events belong to.
+    fn find(&mut self, &ThreadEnds { thread, provider, .. }: &ThreadEnds) -> usize {
+        *self.stream_indexes.entry((thread, provider.unwrap_or(self.provider))).or_insert_with(
+            || {
+                let stack = *self.stack_indexes.entry(thread).or_insert(self.stacks.len());
+                if stack == self.stacks.len() {
+                    self.stacks.push((thread, Stack::new()));
+                }
+                self.streams.push(Stream { stack, latest: None, moment: Moment::default() });
+                self.streams.len() - 1
+            },
+        )
     }
 
     /// Another core emitted the last piece, so this state is in its cache. In a loop that does

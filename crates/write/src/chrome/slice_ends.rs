@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use hashbrown::HashMap;
-use tracemill_model::{Fingerprint, Nanos, Offset, Thread};
+use tracemill_model::{Fingerprint, Nanos, Offset, ProviderId, Thread};
 
 /// A thread's place in one piece's list. It may be stale, and is checked on each use.
 #[derive(Clone, Copy, Default)]
@@ -61,8 +61,12 @@ pub(super) struct Edge {
     pub(super) tied: Option<bool>,
 }
 
+/// A thread's events in one stretch of a piece. Each provider pairs its own begins and ends, so a
+/// stretch has those of one.
 pub(super) struct ThreadEnds {
     pub(super) thread: Thread,
+    /// None if it is that of the piece before.
+    pub(super) provider: Option<ProviderId>,
     in_use: bool,
     /// In file order.
     pub(super) edges: Vec<Edge>,
@@ -80,25 +84,41 @@ pub(super) struct ThreadEnds {
 
 #[derive(Default)]
 pub(super) struct SliceEnds {
-    /// The first `indexes.len()` are in use; the rest keep their allocations.
+    /// The first `len` are of this piece; the rest keep their allocations.
     threads: Vec<ThreadEnds>,
+    len: usize,
+    /// Those of the current stretch, which are the last.
     indexes: HashMap<Thread, ThreadIndex>,
+    /// The provider of that stretch and of later pieces, if it was named.
+    pub(super) provider: Option<ProviderId>,
 }
 
 impl SliceEnds {
     pub(super) fn clear(&mut self) {
-        self.threads[..self.indexes.len()].iter_mut().for_each(|state| state.in_use = false);
+        self.end_stretch();
+        (self.len, self.provider) = (0, None);
+    }
+
+    pub(super) fn switch_to(&mut self, provider: ProviderId) {
+        if self.provider.replace(provider) != Some(provider) {
+            self.end_stretch();
+        }
+    }
+
+    fn end_stretch(&mut self) {
+        let stretch = &mut self.threads[self.len - self.indexes.len()..self.len];
+        stretch.iter_mut().for_each(|state| state.in_use = false);
         self.indexes.clear();
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.indexes.is_empty()
+        self.len == 0
     }
 
-    /// The threads that have events in this piece.
+    /// The threads that have events in this piece, stretch by stretch.
     #[inline(always)]
     pub(super) fn threads(&self) -> &[ThreadEnds] {
-        &self.threads[..self.indexes.len()]
+        &self.threads[..self.len]
     }
 
     #[inline(always)]
@@ -116,11 +136,13 @@ impl SliceEnds {
 
     #[inline(never)]
     fn insert(&mut self, thread: Thread) -> ThreadIndex {
-        let next = self.indexes.len();
+        let next = self.len;
         let index = *self.indexes.entry(thread).or_insert(ThreadIndex(next as u32));
         if index.0 as usize == next {
+            self.len += 1;
             let mut fresh = ThreadEnds {
                 thread,
+                provider: self.provider,
                 in_use: true,
                 edges: Vec::new(),
                 latest: None,

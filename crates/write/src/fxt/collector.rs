@@ -218,13 +218,10 @@ impl<'s, 'a> Records<'s, 'a> {
     }
 
     fn select(&mut self, at: Offset, provider: Provider<'_>, out: &mut Outbox<'_, Page>) {
-        let earlier = self.provider.replace(provider.id);
-        if earlier != Some(provider.id) && !out.piece.is_blank() {
-            out.end_piece();
-        }
+        self.provider = Some(provider.id);
         self.scribe.select(self.provider);
-        out.piece.provider = self.provider;
-        out.piece.provider_name = Some(out.shortened(provider.name, MOST_SHORT, at).into());
+        let name = out.shortened(provider.name, MOST_SHORT, at);
+        out.piece.announce(provider.id, name);
     }
 }
 

@@ -1,6 +1,7 @@
 //! The emitter's half: it joins pages, and says whose records they hold.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use tracemill_engine::output::Output;
 use tracemill_engine::pipeline::{Outbox, Piece};
@@ -13,36 +14,65 @@ use super::collector::Findings;
 
 /// A tick is a nanosecond, so no time is rounded.
 const TICKS_PER_SECOND: u64 = 1_000_000_000;
+/// Shorter ones are joined before they are written.
+const SHORT_STRETCH: usize = 4 << 10;
 
-/// Records of one provider.
+/// The part of a page that is one provider's.
+struct Stretch {
+    provider: Option<ProviderId>,
+    name: Option<Range<usize>>,
+    /// Where it ends in the page's definitions, and in its records.
+    ends: [usize; 2],
+}
+
+/// Records, in stretches of one provider.
 #[derive(Default)]
 pub(super) struct Page {
-    /// The slots that are new in `records`. They go first.
+    /// The slots that are new in `records`. Each stretch's go first.
     pub(super) definitions: Encoder,
     pub(super) records: Encoder,
-    /// None if the trace names no provider for them, which makes them provider 0's.
+    /// That of the last stretch. None if the trace names no provider for it, which makes it provider 0's.
     pub(super) provider: Option<ProviderId>,
-    pub(super) provider_name: Option<String>,
+    /// A range of `provider_names`, if the last stretch announces its provider.
+    provider_name: Option<Range<usize>>,
+    provider_names: String,
+    earlier: Vec<Stretch>,
     pub(super) names: Names,
     pub(super) facts: Facts,
     pub(super) findings: Findings,
 }
 
 impl Page {
-    pub(super) fn is_blank(&self) -> bool {
-        self.size() == 0 && self.provider_name.is_none()
+    /// Says whose records follow.
+    pub(super) fn announce(&mut self, id: ProviderId, name: &str) {
+        if self.provider != Some(id) {
+            self.end_stretch();
+        }
+        let start = self.provider_names.len();
+        self.provider_names.push_str(name);
+        (self.provider, self.provider_name) = (Some(id), Some(start..self.provider_names.len()));
+    }
+
+    fn end_stretch(&mut self) {
+        let (ends, name) =
+            ([self.definitions.len(), self.records.len()], self.provider_name.take());
+        if name.is_some() || ends != self.earlier.last().map_or([0; 2], |last| last.ends) {
+            self.earlier.push(Stretch { provider: self.provider, name, ends });
+        }
     }
 }
 
 impl Piece for Page {
     #[inline(always)]
     fn size(&self) -> usize {
-        self.definitions.len() + self.records.len()
+        self.definitions.len() + self.records.len() + self.provider_names.len()
     }
 
     fn clear(&mut self) {
         self.definitions.clear();
         self.records.clear();
+        self.provider_names.clear();
+        self.earlier.clear();
         (self.provider, self.provider_name, self.names, self.facts, self.findings) =
             Default::default();
     }
@@ -113,20 +143,35 @@ impl<'a> Document<'a> {
     }
 
     pub(super) fn write_page(&mut self, page: &mut Page) -> Result<()> {
-        if page.is_blank() {
-            return Ok(());
+        page.end_stretch();
+        let mut starts = [0; 2];
+        for Stretch { provider, name, ends } in page.earlier.drain(..) {
+            if let Some((id, name)) = provider.zip(name) {
+                self.announce(id, &page.provider_names[name]);
+            }
+            self.select(provider);
+            let parts = [
+                &page.definitions.as_bytes()[starts[0]..ends[0]],
+                &page.records.as_bytes()[starts[1]..ends[1]],
+            ];
+            starts = ends;
+            if parts[1].len() < SHORT_STRETCH {
+                parts.iter().for_each(|part| self.page.records.append(part));
+            } else {
+                self.flush()?;
+                parts.iter().try_for_each(|part| self.output.write(part))?;
+            }
         }
-        if let Some((id, name)) = page.provider.zip(page.provider_name.take()) {
-            let names = self.providers.entry(id).or_insert_with(|| {
-                self.page.records.provider_info(id.0, &name).initialization(TICKS_PER_SECOND);
-                self.selected = Some(id);
-                [name.clone(), String::new()]
-            });
-            names[1] = name;
-        }
-        self.select(page.provider);
-        self.flush()?;
-        put(page, self.output)
+        self.flush()
+    }
+
+    fn announce(&mut self, id: ProviderId, name: &str) {
+        let names = self.providers.entry(id).or_insert_with(|| {
+            self.page.records.provider_info(id.0, name).initialization(TICKS_PER_SECOND);
+            self.selected = Some(id);
+            [name.into(), String::new()]
+        });
+        name.clone_into(&mut names[1]);
     }
 
     /// Makes the records that follow those of `provider`, which has been announced.
@@ -145,7 +190,8 @@ impl<'a> Document<'a> {
     }
 
     pub(super) fn flush(&mut self) -> Result<()> {
-        put(&self.page, self.output)?;
+        self.output.write(self.page.definitions.as_bytes())?;
+        self.output.write(self.page.records.as_bytes())?;
         self.page.definitions.clear();
         self.page.records.clear();
         Ok(())
@@ -175,9 +221,4 @@ impl<'a> Document<'a> {
         self.flush()?;
         Ok(self.losses)
     }
-}
-
-fn put(page: &Page, output: &mut Output) -> Result<()> {
-    output.write(page.definitions.as_bytes())?;
-    output.write(page.records.as_bytes())
 }
