@@ -161,7 +161,7 @@ fn give_all(context: &Context, trace: impl Trace, taker: &Taker<'_>) -> Result<(
             }
         }
     };
-    gathered.edges(context, copy, Vec::new, |stack, samples| {
+    gathered.pair::<false, _, _>(context, copy, Vec::new, |stack, samples| {
         samples.0.iter().try_for_each(|&(thread, Weighted { time, stack: id, weight })| {
             let ids = std::iter::successors(Some(id), |&id| Some(table.parent(id)))
                 .take_while(|&id| id != StackId::EMPTY);

@@ -160,7 +160,7 @@ pub(super) fn read(
             add(sums, ordered);
             Ok(())
         };
-        (None, gathered.marks(context, render, new_sums, add)?)
+        (None, gathered.pair::<true, _, _>(context, render, new_sums, add)?)
     };
     gathered.discard_rows();
     idle.into_inner().into_iter().for_each(|mut recorder| recorder.flush());

@@ -97,7 +97,7 @@ pub(super) fn sort(
         )
     };
     let render = |segment: &Segment, entries: &mut Entries| judge.render(segment, entries);
-    let (mut writer, mut binder, _, seen) = gathered.marks(
+    let (mut writer, mut binder, _, seen) = gathered.pair::<true, _, _>(
         context,
         render,
         new_state,

@@ -193,7 +193,6 @@ impl<'a> Gathering<'a> {
 #[derive(Default)]
 struct Weighed<P> {
     stacks: StackTable,
-
     rendered: P,
 }
 
@@ -205,7 +204,6 @@ impl<P: Piece> Piece for Weighed<P> {
 
     fn clear(&mut self) {
         self.stacks.clear();
-
         self.rendered.clear();
     }
 }
@@ -253,8 +251,9 @@ impl Gathered<'_> {
         self.pass::<TIMELINE, P, S>(context, work, new_state, append)
     }
 
-    /// [`Self::nest`] for a consumer that needs no stacks of slices, and so no self times.
-    pub fn marks<P: Piece, S: Send>(
+    /// [`Self::nest`] for a consumer that needs no stacks of slices, and so no self times. Without
+    /// `MARKS` it gets only [edges](Segment::for_each_stack_edge).
+    pub fn pair<const MARKS: bool, P: Piece, S: Send>(
         &self,
         context: &Context,
         render: impl Fn(&Segment, &mut P) + Sync,
@@ -264,21 +263,7 @@ impl Gathered<'_> {
         let append = |state: &mut S, piece: &mut P, _: &[StackId]| append(state, piece);
         let work =
             |segment: &mut Segment, _: &mut StackTable, piece: &mut P| render(segment, piece);
-        Ok(self.pass::<true, P, S>(context, work, new_state, append)?.1)
-    }
-
-    /// The same for one that needs no marks either, but only [edges](Segment::for_each_stack_edge).
-    pub fn edges<P: Piece, S: Send>(
-        &self,
-        context: &Context,
-        render: impl Fn(&Segment, &mut P) + Sync,
-        new_state: impl FnMut() -> S,
-        append: impl Fn(&mut S, &mut P) -> Result<()> + Sync,
-    ) -> Result<S> {
-        let append = |state: &mut S, piece: &mut P, _: &[StackId]| append(state, piece);
-        let work =
-            |segment: &mut Segment, _: &mut StackTable, piece: &mut P| render(segment, piece);
-        Ok(self.pass::<false, P, S>(context, work, new_state, append)?.1)
+        Ok(self.pass::<MARKS, P, S>(context, work, new_state, append)?.1)
     }
 
     /// The stacks that `render` leaves in its table join those that are returned.
@@ -316,7 +301,6 @@ impl Gathered<'_> {
                 || work,
                 |piece: &mut Weighed<P>| {
                     slices.absorb(&piece.stacks, |frame| frame, &mut ids);
-
                     append(&mut state, &mut piece.rendered, &ids)
                 },
             )?;

@@ -51,7 +51,9 @@ impl StackSource {
             Some(Self::Slices) => "slices",
             None => "stack samples or slices",
         };
-        context.advise(format!("the trace has no {wanted}, so there is no call tree"));
+        context.advise(format!(
+            "the trace, or what is selected of it, has no {wanted}, so there is no call tree"
+        ));
     }
 }
 

@@ -1,6 +1,7 @@
 //! The tokenizer's hot loop: passes over common records whose headers alone look right.
 
 use super::header::{self, Header, Word};
+use super::records::is_bare_slice_end;
 
 /// The start of the last record in the run of usual ones from `at`, or `at` if there is none. That
 /// one is left to be examined, since a size that is only slightly wrong shows by ending the run.
@@ -9,12 +10,10 @@ pub(super) fn last_of_run(words: &[Word], mut at: usize) -> usize {
     let mut last = at;
     while let Some(header) = words.get(at).copied().map(Header::new) {
         // Each step waits for the load before it, except where the sizes can be guessed.
-        if is_bare_begin_or_end(header) {
+        if is_bare_slice_end(header) {
             let pairs = words[at + 1..].as_chunks::<2>().0.iter();
             last = at
-                + 2 * pairs
-                    .take_while(|[_, next]| is_bare_begin_or_end(Header::new(*next)))
-                    .count();
+                + 2 * pairs.take_while(|[_, next]| is_bare_slice_end(Header::new(*next))).count();
             at = last + 2;
         } else if is_usual(header) {
             last = at;
@@ -24,11 +23,6 @@ pub(super) fn last_of_run(words: &[Word], mut at: usize) -> usize {
         }
     }
     last
-}
-
-#[inline(always)]
-fn is_bare_begin_or_end(header: Header) -> bool {
-    header.0 & 0x00fe_ffff == header::EVENT | 2 << 4 | 2 << 16
 }
 
 /// Has no branch on the type, because events and scheduling alternate unpredictably.

@@ -1,13 +1,18 @@
 //! Joins `raw` and `raw_lines` into a table of stacks.
 
+use std::collections::VecDeque;
+
 use hashbrown::HashMap;
 use tracemill_engine::Result;
-use tracemill_engine::stacks::{FrameId, Listing, Path, StackId};
+use tracemill_engine::stacks::{FrameId, Listing, StackId, StackTable};
 use tracemill_model::{Loss, Losses, Offset};
 
 use super::dump::Array;
 use super::frames::{self, Frames, Function, RawId};
 use super::runs::{RunReplay, Runs};
+
+/// The runs and frames that are read ahead. The table of stacks fetches the memory for many at once.
+const MOST_AHEAD: usize = 4 << 10;
 
 /// Gives the runs one by one, and lists their stacks.
 pub(super) struct Stacks<'a> {
@@ -19,9 +24,13 @@ pub(super) struct Stacks<'a> {
     lines_at: Offset,
     /// By function and running line.
     known: HashMap<(RawId, i64), FrameId>,
-    /// The latest stack and those that lead to it, as far as its functions are known.
-    paths: Vec<Path>,
-    no_stack: Option<StackId>,
+    /// The stacks of the runs that are being read ahead, with repeats, and what each becomes.
+    fresh: StackTable,
+    listed: Vec<StackId>,
+    /// The latest stack's frames as far as its functions are known, each with its id in `fresh`.
+    path: Vec<(FrameId, StackId)>,
+    ahead: VecDeque<(StackId, u64)>,
+    no_stack: Option<FrameId>,
     pub(super) listing: Listing,
 }
 
@@ -38,14 +47,44 @@ impl<'a> Stacks<'a> {
             lines_at: lines.as_ref().map_or(ids.at, |lines| lines.at),
             lines: lines.map(|lines| lines.content.replay()).transpose()?,
             known: HashMap::new(),
-            paths: vec![Path::EMPTY],
+            fresh: StackTable::default(),
+            listed: Vec::new(),
+            path: Vec::new(),
+            ahead: VecDeque::new(),
             no_stack: None,
             listing: Listing::default(),
         })
     }
 
     /// The next run's stack and number of samples.
+    #[inline]
     pub(super) fn next(&mut self, losses: &mut Losses) -> Result<Option<(StackId, u64)>> {
+        if self.ahead.is_empty() {
+            self.read_ahead(losses)?;
+        }
+        Ok(self.ahead.pop_front())
+    }
+
+    #[inline(never)]
+    fn read_ahead(&mut self, losses: &mut Losses) -> Result<()> {
+        self.fresh.clear();
+        self.path.iter_mut().fold(StackId::EMPTY, |parent, (frame, id)| {
+            *id = self.fresh.append(parent, *frame);
+            *id
+        });
+        let most = MOST_AHEAD + 2 * self.path.len();
+        while self.ahead.len() + self.fresh.ids().len() < most
+            && let Some(run) = self.read_run(losses)?
+        {
+            self.ahead.push_back(run);
+        }
+        self.listing.stacks.absorb(&self.fresh, |frame| frame, &mut self.listed);
+        self.ahead.iter_mut().for_each(|(stack, _)| *stack = self.listed[stack.index()]);
+        Ok(())
+    }
+
+    /// Its stack is one of `fresh`.
+    fn read_run(&mut self, losses: &mut Losses) -> Result<Option<(StackId, u64)>> {
         let Some(run) = self.ids.next()? else { return Ok(None) };
         let (shared, lines) = match self.lines.as_mut().map(RunReplay::next).transpose()? {
             None => (run.shared, &[][..]),
@@ -60,9 +99,9 @@ impl<'a> Stacks<'a> {
                 (0, &[][..])
             }
         };
-        self.paths.truncate(shared + 1);
-        let mut path = self.paths[self.paths.len() - 1];
-        for (depth, &id) in run.stack.iter().enumerate().skip(self.paths.len() - 1) {
+        self.path.truncate(shared);
+        let mut stack = self.path.last().map_or(StackId::EMPTY, |&(_, id)| id);
+        for (depth, &id) in run.stack.iter().enumerate().skip(self.path.len()) {
             let (id, line) = (RawId(id), lines.get(depth).copied().unwrap_or(0));
             let frame = match self.known.get(&(id, line)) {
                 Some(&frame) => frame,
@@ -76,19 +115,17 @@ impl<'a> Stacks<'a> {
                     frame
                 }
             };
-            path = self.listing.stacks.child(path, frame);
-            self.paths.push(path);
+            stack = self.fresh.append(stack, frame);
+            self.path.push((frame, stack));
         }
         let count = run.count;
-        Ok(Some((if run.stack.is_empty() { self.no_stack() } else { path.id }, count)))
+        Ok(Some((if run.stack.is_empty() { self.no_stack() } else { stack }, count)))
     }
 
     /// For a thread that was caught outside any Ruby code.
     #[cold]
     fn no_stack(&mut self) -> StackId {
-        *self.no_stack.get_or_insert_with(|| {
-            let frame = Function::no_stack(0).add_frame(None, &mut self.listing);
-            self.listing.stacks.child(Path::EMPTY, frame).id
-        })
+        let add = || Function::no_stack(0).add_frame(None, &mut self.listing);
+        self.fresh.append(StackId::EMPTY, *self.no_stack.get_or_insert_with(add))
     }
 }

@@ -21,7 +21,7 @@ mod cutting_random;
 mod damage;
 mod determinism;
 mod diff;
-mod extreme_weights;
+mod extremes;
 mod faults;
 mod fidl;
 mod filters;

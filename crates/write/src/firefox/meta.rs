@@ -16,6 +16,8 @@ const SLICE_INTERVAL_MS: f64 = 0.001;
 
 pub(super) fn plan<'a>(profile: &Profile<'_>) -> Plan<'a> {
     let span = &profile.gathered.span;
+    // The end must be after the last event, even where doubles are too coarse for the usual margin.
+    let length = span.end.0.abs_diff(span.start.0) as f64 / 1e6;
     let meta = json!({
         "version": 36,
         "preprocessedProfileVersion": 70,
@@ -24,7 +26,7 @@ pub(super) fn plan<'a>(profile: &Profile<'_>) -> Plan<'a> {
         "startTime": span.start.0 as f64 / 1e6,
         "profilingStartTime": 0,
         // A range excludes its end, so it reaches a little past the last event.
-        "profilingEndTime": span.end.0.abs_diff(span.start.0) as f64 / 1e6 + SLICE_INTERVAL_MS,
+        "profilingEndTime": (length + SLICE_INTERVAL_MS).max(length * (1.0 + 4.0 * f64::EPSILON)),
         "processType": 0,
         "stackwalk": 0,
         // Otherwise the viewer would send the libraries' ids to a symbol server.

@@ -69,7 +69,9 @@ fn finish(
                 columns.append(packed)
             })?
         }
-        Some(slices) => (slices, gathered.marks(context, pack, new_columns, Columns::append)?),
+        Some(slices) => {
+            (slices, gathered.pair::<true, _, _>(context, pack, new_columns, Columns::append)?)
+        }
     };
     gathered.discard_rows();
     columns.finish()?;

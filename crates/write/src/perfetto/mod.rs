@@ -20,6 +20,7 @@ mod wire;
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use hashbrown::HashSet;
 use tracemill_engine::output::Output;
@@ -120,6 +121,10 @@ impl<'a> Found<'a> {
         let (taken, carried_stats, losses) = carrier.finish();
         context.report(&losses);
         let origin = Origin::before(gathered.span.start);
+        if gathered.span.end.0.checked_sub(origin.0.0).is_none() {
+            let Range { start: Nanos(start), end: Nanos(end) } = gathered.span;
+            return Err(output.refusal(format!("the trace runs from {start} to {end} ns, and Perfetto's times span only 292 years; one of those is probably damaged, so leave it out with --start or --end")));
+        }
         let tracks = Tracks::new(&gathered, &mut names, &scheduled, &taken);
         tracks.write(&names, &gathered.series, output)?;
         if let Nanos(earlier @ ..0) = origin.0 {

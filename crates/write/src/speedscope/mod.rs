@@ -23,7 +23,7 @@ pub(crate) fn write(context: &Context, trace: impl Trace, output: &mut Output) -
 /// All that does not depend on the input's format, and so is compiled once.
 fn finish(context: &Context, mut gathered: Gathered<'_>, output: &mut Output) -> Result<()> {
     let spill = Spill::new(context, context.resources.spare_memory() / 4, Packing::Plain);
-    let mut stash = gathered.edges(
+    let mut stash = gathered.pair::<false, _, _>(
         context,
         |segment, packed: &mut Packed| {
             packed.fill(segment, &gathered.symbols, context.stack_source)
