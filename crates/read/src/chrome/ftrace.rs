@@ -152,7 +152,8 @@ impl<'s, 'a> Ftrace<'s, 'a> {
                     wakeup(&line, time, dialect).ok_or(Loss::MalformedRecord)
                 }
                 (_, "sched_waking" | "sched_wakeup", _) => continue,
-                (Ok(time), "tracing_mark_write", _) => {
+                // The other names are those of old kernels, and of trace-cmd.
+                (Ok(time), "tracing_mark_write" | "0" | "print", _) => {
                     if !line.body.starts_with("trace_event_clock_sync") {
                         markers::set_aside(
                             line.body,

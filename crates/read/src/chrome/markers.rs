@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use tracemill_engine::sort::{Lane, Merge, Row, RunWriter};
 use tracemill_engine::{Batch, Result};
 use tracemill_model::{
-    Arg, Event, EventKind, Log, Nanos, Offset, Phase, Pid, Record, Sink, Thread, Tid, Value,
+    Arg, Event, EventKind, Log, Nanos, Offset, Phase, Pid, Record, Scope, Sink, Thread, Tid, Value,
 };
 
 use super::findings::Findings;
@@ -14,7 +14,13 @@ use crate::textual_id;
 
 const BATCH_BYTES: usize = 128 << 10;
 
-/// `B|PID|NAME`, `E`, `C|PID|NAME|VALUE`, `S|PID|NAME|ID` or `F|PID|NAME|ID`. Other text is a log.
+/// `PHASE|PID|REST`, or just `E`. Other text is a log.
+///
+/// - `B`, `I`: `NAME`
+/// - `N`: `TRACK|NAME`
+/// - `C`: `NAME|VALUE`, and from Chrome a category
+/// - `S`, `F`: `NAME|ID`, and perhaps arguments and a category
+/// - `G`, `H`: `TRACK|NAME|ID`, of which an end may lack the name
 struct Marker<'a> {
     phase: &'a str,
     pid: Option<Pid>,
@@ -38,9 +44,9 @@ pub(super) fn set_aside(
     sorter: &mut RunWriter<'_, '_>,
 ) -> Result<()> {
     let marker = Marker::parse(body);
-    findings
-        .threads
-        .extend(pid.or(marker.pid.filter(|_| marker.phase == "B")).map(|pid| (tid, pid)));
+    findings.threads.extend(
+        pid.or(marker.pid.filter(|_| matches!(marker.phase, "B" | "I"))).map(|pid| (tid, pid)),
+    );
     sorter.push(
         Lane::default(),
         Row { key: [at.0, 0, 0], values: [time.0 as u64, tid.0], payload: body.as_bytes() },
@@ -78,24 +84,54 @@ pub(super) fn next_batch<'f>(
     }))
 }
 
+/// A name, the number after it, and any further fields. A name may hold bars too.
+fn around_number(text: &str) -> Option<[&str; 3]> {
+    let splits = || {
+        text.match_indices('|').map(|(bar, _)| {
+            let after = &text[bar + 1..];
+            let (number, more) = after.split_once('|').unwrap_or((after, ""));
+            [&text[..bar], number, more]
+        })
+    };
+    splits().find(|[_, number, _]| number.parse::<f64>().is_ok()).or_else(|| splits().next())
+}
+
 fn give(body: &str, at: Offset, time: Nanos, thread: Thread, sink: &mut dyn Sink) {
     let Marker { phase, pid, rest } = Marker::parse(body);
-    let (name, last) = rest.rsplit_once('|').unwrap_or((rest, ""));
-    let value =
-        [Arg { name: "value".into(), value: Value::Float(last.parse().unwrap_or(f64::NAN)) }];
     // Counters and spans belong to the process that they name.
-    let (named, id) =
-        (Thread { pid: pid.unwrap_or(thread.pid), ..thread }, textual_id::number(last.as_bytes()));
-    let (kind, thread, name, args) = match phase {
-        "B" => (EventKind::Begin, thread, rest, &[][..]),
-        "E" => (EventKind::End, thread, "", &[][..]),
-        "C" => (EventKind::Counter(0), named, name, &value[..]),
-        "S" => (EventKind::Async(Phase::Begin, id), named, name, &[][..]),
-        "F" => (EventKind::Async(Phase::End, id), named, name, &[][..]),
-        _ => return sink.record(at, Record::Log(Log { time, thread, message: body.into() })),
+    let named = Thread { pid: pid.unwrap_or(thread.pid), ..thread };
+    let mut event = |kind, thread, [category, name]: [&str; 2], arg: Option<Arg<'_>>| {
+        let (category, name, args) = (category.into(), name.into(), arg.as_slice());
+        sink.record(at, Record::Event(Event { kind, time, thread, category, name, args }));
     };
-    sink.record(
-        at,
-        Record::Event(Event { kind, time, thread, category: "".into(), name: name.into(), args }),
-    );
+    let span = |id: &str| {
+        let phase = if matches!(phase, "S" | "G") { Phase::Begin } else { Phase::End };
+        EventKind::Async(phase, textual_id::number(id.as_bytes()))
+    };
+    match (phase, pid, around_number(rest), rest.split_once('|')) {
+        ("B", Some(_), ..) => event(EventKind::Begin, thread, ["", rest], None),
+        ("E", ..) => event(EventKind::End, thread, ["", ""], None),
+        ("I", Some(_), ..) => event(EventKind::Instant(Scope::Thread), thread, ["", rest], None),
+        ("N", Some(_), _, Some((track, name))) => {
+            event(EventKind::Instant(Scope::Process), named, ["", name], text_arg("track", track))
+        }
+        ("C", Some(_), Some([name, value, category]), _) if let Ok(value) = value.parse() => {
+            let value = Arg { name: "value".into(), value: Value::Float(value) };
+            event(EventKind::Counter(0), named, [category, name], Some(value))
+        }
+        ("S" | "F", Some(_), Some([name, id, more]), _) => {
+            let (args, category) = more.split_once('|').unwrap_or((more, ""));
+            event(span(id), named, [category, name], text_arg("args", args))
+        }
+        // Spans are paired by name, and only the track's is at both ends.
+        ("G" | "H", Some(_), _, Some((track, rest))) => {
+            let (name, id) = rest.rsplit_once('|').unwrap_or(("", rest));
+            event(span(id), named, ["", track], text_arg("name", name))
+        }
+        _ => sink.record(at, Record::Log(Log { time, thread, message: body.into() })),
+    }
+}
+
+fn text_arg<'a>(name: &'a str, text: &'a str) -> Option<Arg<'a>> {
+    (!text.is_empty()).then(|| Arg { name: name.into(), value: Value::Text(text.into()) })
 }

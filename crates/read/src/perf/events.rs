@@ -1,5 +1,7 @@
 //! The events that were recorded. Each has its own layout of records.
 
+use std::ops::Range;
+
 use byteorder::LittleEndian;
 use hashbrown::HashMap;
 use linux_perf_data::Endianness;
@@ -15,6 +17,8 @@ use super::records::Raw;
 
 /// Where an event's attributes have its `read_format` and its `branch_sample_type`.
 const FORMATS_AT: [usize; 2] = [32, 72];
+/// Where they have their `clockid`.
+const CLOCK_AT: Range<usize> = 92..96;
 
 pub(super) struct Event {
     pub(super) name: String,
@@ -86,7 +90,7 @@ pub(super) struct Events {
 
 impl Events {
     pub(super) fn add(&mut self, attr_bytes: &[u8], ids: &[u8]) -> Option<()> {
-        let (attr, _) = PerfEventAttr::parse::<_, LittleEndian>(attr_bytes).ok()?;
+        let attr = parse_attr(attr_bytes)?;
         let [read_format, branch_format] = FORMATS_AT
             .map(|at| attr_bytes.get(at..).and_then(|rest| Cursor(rest).u64()).unwrap_or(0));
         let index = self.list.len();
@@ -121,6 +125,17 @@ impl Events {
         let layout = self.list.get(self.of(record).unwrap_or(0))?.layout;
         Some(RawEventRecord::new(record.kind, record.misc, record.body.into(), layout))
     }
+}
+
+/// linux-perf-event-reader refuses a clock that it does not know, such as that of `-k tai`. All that
+/// matters here is that it is not the monotonic one.
+fn parse_attr(bytes: &[u8]) -> Option<PerfEventAttr> {
+    let parse = |bytes: &[u8]| Some(PerfEventAttr::parse::<_, LittleEndian>(bytes).ok()?.0);
+    parse(bytes).or_else(|| {
+        let mut on_real_time = bytes.to_vec();
+        on_real_time.get_mut(CLOCK_AT)?.fill(0);
+        parse(&on_real_time)
+    })
 }
 
 /// For a recording whose list of names was cut off.

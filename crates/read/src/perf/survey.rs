@@ -22,6 +22,8 @@ use super::records::Raw;
 
 /// Marks a count of samples that the user's own filter dropped.
 const DROPPED_BY_FILTER: u16 = 1 << 15;
+/// The user's part of the stacks of earlier samples.
+const CALLCHAIN_DEFERRED: RecordType = RecordType(22);
 
 /// A count of the kernel's, and where the first part of it stands.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,6 +57,7 @@ impl<'a> Survey<'a> {
         let mut changes = sorter.writer(memory);
         let (mut lost_records, mut lost_samples) = (Tally::default(), Tally::default());
         let (mut chunks, mut has_thread_switches) = (Chunks::new(data.end), false);
+        let mut has_deferred_stacks = false;
         input.seek(context, data.start)?;
         while let Some(chunk) = chunks.next(input, losses)? {
             for (at, record) in chunk.records() {
@@ -82,7 +85,10 @@ impl<'a> Survey<'a> {
                     RecordType::LOST_SAMPLES if record.misc & DROPPED_BY_FILTER == 0 => {
                         body.u64().map(|count| lost_samples.add(count, at))
                     }
-                    _ => other_record(at, record, description, losses),
+                    kind => {
+                        has_deferred_stacks |= kind == CALLCHAIN_DEFERRED;
+                        other_record(at, record, description, losses)
+                    }
                 };
                 losses.add_many(Loss::MalformedRecord, outcome.is_none().into(), at);
             }
@@ -90,6 +96,9 @@ impl<'a> Survey<'a> {
         // At its end perf repeats, event by event, what the kernel has already reported.
         if let Tally(count, Some(at)) = lost_records.max(lost_samples) {
             losses.add_many(Loss::RecordsLost, count, lost_records.1.unwrap_or(at));
+        }
+        if has_deferred_stacks {
+            context.advise("the program's own frames were deferred, and are missing; convert the text of `perf script`, or record without `defer` in --call-graph");
         }
         changes.flush()?;
         drop(changes);

@@ -1,4 +1,5 @@
-//! A frame's line, `ADDRESS [SYMBOL[+0xOFFSET]] [(OBJECT)]`, and the source line that may follow it.
+//! A frame's line, `ADDRESS [SYMBOL[+0xOFFSET]] [(OBJECT[+0xOFFSET])]`, and the source line that
+//! may follow it.
 
 use std::sync::Arc;
 
@@ -32,7 +33,8 @@ impl<'a> FrameLine<'a> {
         Some(Self {
             address,
             symbol: without_offset(symbol).unwrap_or(symbol).trim_ascii_start(),
-            object,
+            // `-F +dsoff` gives the object an offset too.
+            object: object.map(|object| without_offset(object).unwrap_or(object)),
         })
     }
 

@@ -91,20 +91,13 @@ impl Frames {
         }
     }
 
-    /// Takes `start:end:offset:file`, with numbers in hexadecimal. Other text maps nothing.
-    pub(super) fn map(&mut self, pid: Pid, text: &str) {
-        let mut fields = text.splitn(4, ':');
-        let mut number = || u64::from_str_radix(fields.next()?, 16).ok();
-        let (Some(start), Some(end), Some(module_address), Some(file)) =
-            (number(), number(), number(), fields.next())
-        else {
-            return;
-        };
+    /// Takes a pair of a `MAPPING`. Text of another form maps nothing.
+    pub(super) fn map(&mut self, pid: Pid, key: &str, text: &str) {
+        let Some((file, [start, len, module_address])) = mapping(key, text) else { return };
         let next_id = self.module_ids.len() as u64;
         let module = *self.module_ids.entry_ref(file).or_insert(next_id);
         let library = Library { name: file.into(), build_id: Box::default() };
         self.memory.learn(MemoryFact::Module(pid, module, library));
-        let len = end.saturating_sub(start);
         self.memory.learn(MemoryFact::Mapping(Mapping { pid, module, start, len, module_address }));
     }
 
@@ -178,4 +171,19 @@ impl Frames {
         };
         NamedFrame { name: name.unwrap_or_else(|| unnamed.into()), ..frame }
     }
+}
+
+/// A mapping's file, and its start, length and offset in that. The key has its fields' initials.
+fn mapping<'a>(key: &str, text: &'a str) -> Option<(&'a str, [u64; 3])> {
+    let number = |field: Option<&str>| u64::from_str_radix(field?, 16).ok();
+    if key == "l:s:u:o:s" {
+        // A crash dump's: library, start, UUID, offset and size.
+        let mut fields = text.rsplitn(5, ':');
+        let [len, offset, _uuid, start, file] = [(); 5].map(|()| fields.next());
+        return Some((file?, [number(start)?, number(len)?, number(offset)?]));
+    }
+    let mut fields = text.splitn(4, ':');
+    let [start, end, offset, file] = [(); 4].map(|()| fields.next());
+    let start = number(start)?;
+    Some((file?, [start, number(end)?.saturating_sub(start), number(offset)?]))
 }

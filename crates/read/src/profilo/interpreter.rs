@@ -119,7 +119,7 @@ impl<'s, 'a> Interpreter<'s, 'a> {
                 None => losses.add(Loss::UnlinkedEntry, entry.at),
             },
             EntryKind::Mapping => {
-                strings.pairs().for_each(|(_, mapping)| self.frames.map(self.pid, mapping));
+                strings.pairs().for_each(|(key, text)| self.frames.map(self.pid, key, text));
                 self.instant(linked);
             }
             EntryKind::ProcessList => {

@@ -29,6 +29,10 @@ pub(super) struct CallFrame<'a> {
 }
 
 impl<'a> CallFrame<'a> {
+    pub(super) fn at_line(line: u32) -> Self {
+        Self { line, ..Self::default() }
+    }
+
     /// Reads the value of `key`, whether or not that is a field.
     pub(super) fn read_field(&mut self, parser: &mut Parser<'a>, key: &[u8]) -> Parsed<()> {
         let position = |parser: &mut Parser<'_>| {

@@ -129,7 +129,9 @@ impl NodeList {
                 list.nested.extend(open.last().map(|&parent| (list.nodes.len() as u32, parent)));
                 open.push(list.nodes.len() as u32);
                 list.nodes.push(Node::default());
-                own_frames.push(Some(CallFrame::default()));
+                // Only the head's line tells how the others count, so it needs one.
+                let line = own_frames.is_empty().into();
+                own_frames.push(Some(CallFrame::at_line(line)));
                 in_children = false;
             } else if in_children {
                 in_children = false;
@@ -150,8 +152,8 @@ impl NodeList {
                 }
             }
         }
-        // V8 counted from 1 in this form, and gave the head line 0. Converters give it -1.
-        let excess = u32::from(own_frames[0].as_ref().is_some_and(|head| head.line == 1));
+        // This form counts from 1, except from converters, which give the head line -1.
+        let excess = u32::from(own_frames[0].as_ref().is_none_or(|head| head.line > 0));
         for (node, frame) in list.nodes.iter_mut().zip(own_frames) {
             if let Some(mut frame) = frame {
                 [frame.line, frame.column] =

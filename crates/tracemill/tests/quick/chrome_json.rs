@@ -184,6 +184,27 @@ fn markers_find_their_process_without_a_column_for_it() {
 }
 
 #[test]
+fn markers_of_every_form_keep_their_fields() {
+    let markers = [
+        ("tracing_mark_write: C|5|bytes|3|Blob", json!(["C", "Blob", "bytes", {"value": 3.0}])),
+        ("0: C|5|a|b|4", json!(["C", "", "a|b", {"value": 4.0}])),
+        ("print: S|5|load|9|url=a|net", json!(["b", "net", "load", {"args": "url=a"}])),
+        ("print: F|5|load|9||net", json!(["e", "net", "load", null])),
+        ("print: G|5|wake|alarm|9", json!(["b", "", "wake", {"name": "alarm"}])),
+        ("print: H|5|wake|9", json!(["e", "", "wake", null])),
+        ("print: I|5|tap", json!(["i", "", "tap", null])),
+        ("print: N|5|screen|on", json!(["i", "", "on", {"track": "screen"}])),
+        ("print: B|side", json!(["i", "log", "log", {"message": "B|side"}])),
+    ];
+    let lines = markers.iter().zip(1..).map(|((text, _), at)| format!("a-7 [0] {at}.0: {text}\n"));
+    let trace = json!({"systemTraceEvents": String::from_iter(lines)}).to_string();
+    let events = convert(trace.as_bytes(), "chrome").exits(0).events();
+    let rows = events.iter().map(|row| json!([row["ph"], row["cat"], row["name"], row["args"]]));
+    assert_eq!(Vec::from_iter(rows)[..markers.len()], markers.map(|(_, row)| row));
+    assert!(events[2..6].iter().all(|row| row["id"] == "0x9"));
+}
+
+#[test]
 fn wide_and_textual_thread_ids_are_separate_named_threads() {
     let on = |tid: Value, name: &str| {
         [

@@ -128,7 +128,7 @@ fn the_firefox_profile_has_times_weights_and_categories() {
 
 #[test]
 fn the_old_form_counts_lines_as_its_head_shows() {
-    for (head_line, shown) in [(0, 5), (-1, 6)] {
+    for (head_line, shown) in [(Some(0), 5), (Some(3), 5), (None, 5), (Some(-1), 6)] {
         let child = json!({"children": [], "id": "2", "functionName": "", "url": "a.js", "lineNumber": "5"});
         let head =
             json!({"id": 2, "functionName": "(root)", "lineNumber": head_line, "children": []});

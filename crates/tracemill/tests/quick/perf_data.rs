@@ -197,3 +197,21 @@ fn a_real_compressed_recording_has_the_samples_that_perf_reports() {
     let folded = run(RECORDED, FOLDED).exits(0);
     assert!(folded.text().contains("\nbefore-exec;") || folded.text().starts_with("before-exec;"));
 }
+
+#[test]
+fn any_clock_will_do() {
+    const TAI: u8 = 11;
+    let mut data = family();
+    data.monotonic = Some(0);
+    let mut stream = data.pipe();
+    // After the stream's header and that of the first record.
+    stream[16 + 8 + 92] = TAI;
+    assert_stacks(&run(&stream, FOLDED).exits(0), &FAMILY);
+}
+
+#[test]
+fn deferred_stacks_are_said_to_be_missing() {
+    let mut data = family();
+    data.side(22, 2, 15, &words(&[7, 1, 0x50010]));
+    run(&data.file(), FOLDED).exits(0).says("were deferred").says("unknown_record");
+}

@@ -321,3 +321,12 @@ fn other_fields_on_the_line_are_no_part_of_its_frame() {
         assert_eq!(folded(&line).text(), "app;work 5\n", "{line}");
     }
 }
+
+#[test]
+fn an_offset_in_the_object_is_no_part_of_its_name() {
+    let frames =
+        ["10 f+0x1 (/bin/app+0x10)", "11 f (/bin/app+0x11)", "21 [unknown] (/bin/app+0x21)"];
+    let script = String::from_iter(frames.map(|frame| sample(&[frame])));
+    assert_eq!(list(&top_json(&script, "")["functions"]).len(), 2);
+    assert_eq!(folded(&script).text(), "app;[app] 1\napp;f 2\n");
+}

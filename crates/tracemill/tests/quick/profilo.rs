@@ -265,3 +265,21 @@ proptest! {
         prop_assert_eq!(folded(&backward), folded(&log.forward(END)));
     }
 }
+
+#[test]
+fn the_mappings_of_a_crash_dump_place_native_frames() {
+    let mut log = ProfiloLog::new(PID);
+    log.stack("NATIVE_STACK_FRAME", 1, &[0xa010, 0xb000]);
+    log.bare("MAPPING", 3).pair("l:s:u:o:s", "a:b.so:a000:0123ABCD:2000:1000");
+    assert_eq!(folded(&log.forward(9)), [("a:b.so+0x2010;0xb000".into(), 1)].into());
+}
+
+#[test]
+fn the_annotations_of_the_java_library_have_their_names() {
+    let mut log = ProfiloLog::new(PID);
+    for id in [8_126_495, 8_126_514, 8_126_519] {
+        log.entry("TRACE_ANNOTATION", 1, [id, 0, 11]);
+    }
+    let names = ["CPU_SAMPLING_INTERVAL_MS", "ACTIVE_PROVIDERS", "APP_VERSION_NAME"];
+    assert_eq!(convert(&log.forward(9), "chrome").exits(0).names()[1..4], names);
+}
