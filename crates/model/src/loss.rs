@@ -78,7 +78,7 @@ catalogue! {
     StackCycle, "stack_cycle", Damage,
         "a node of a profile is its own ancestor; it was made a root", FAULTY_PRODUCER;
     MemberUnreadable, "member_unreadable", Damage,
-        "a member of the archive is corrupt, encrypted or packed by an unusual method", COPY_AGAIN;
+        "a member of the archive is corrupt, encrypted, oddly packed or hidden by a namesake", COPY_AGAIN;
     BufferOverflow, "buffer_overflow", Warning,
         "a buffer filled up while recording, so events are missing",
         Some("record with a larger buffer, fewer categories or in streaming mode");

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
 
+use tracemill_guard::expansion::{Allowance, Content};
 use zip::ZipArchive;
 
 use crate::Error;
@@ -44,7 +45,7 @@ impl AppCode {
 
 fn files_at(path: &Path) -> io::Result<Vec<PathBuf>> {
     if !path.is_dir() {
-        let is_other = crate::fidl::is_source(path) || names_other_code(path)?;
+        let is_other = crate::fidl::is_source(path)? || names_other_code(path)?;
         return Ok(if is_other { Vec::new() } else { vec![path.into()] });
     }
     let files = fs::read_dir(path)?.map(|entry| Ok(entry?.path()));
@@ -85,11 +86,14 @@ impl Search<'_> {
             return Ok(());
         }
         file.rewind()?;
+        let allowance = Allowance::new(Content::Held, file.get_ref().metadata()?.len());
         let mut apk = ZipArchive::new(file).map_err(damaged)?;
         let names = apk.file_names_raw().enumerate();
         let members = names.filter(|(_, name)| name.ends_with(b".dex")).map(|(index, _)| index);
         for index in Vec::from_iter(members) {
-            self.dex(&mut apk.by_index(index).map_err(damaged)?).map_err(damaged)?;
+            let searched = self.dex(&mut allowance.limit(apk.by_index(index).map_err(damaged)?));
+            allowance.check()?;
+            searched.map_err(damaged)?;
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use crate::Error;
+use crate::opener::is_shortage;
 
 /// What a build calls its list of IR files.
 const LIST: &str = "all_fidl_json.txt";
@@ -25,13 +26,15 @@ pub struct Method {
 }
 
 /// Whether `path` is an IR file, or a list of them under any name.
-pub fn is_source(path: &Path) -> bool {
+pub(crate) fn is_source(path: &Path) -> io::Result<bool> {
     let lists_ir = || {
         let mut head = Vec::new();
-        let _ = File::open(path).and_then(|file| file.take(HEAD).read_to_end(&mut head));
-        entries(&String::from_utf8_lossy(&head)).any(|entry| is_ir(entry.as_ref()))
+        match File::open(path).and_then(|file| file.take(HEAD).read_to_end(&mut head)) {
+            Err(error) if is_shortage(&error) => Err(error),
+            _ => Ok(entries(&String::from_utf8_lossy(&head)).any(|entry| is_ir(entry.as_ref()))),
+        }
     };
-    path.is_file() && (path.ends_with(LIST) || is_ir(path) || lists_ir())
+    Ok(path.is_file() && (path.ends_with(LIST) || is_ir(path) || lists_ir()?))
 }
 
 fn is_ir(path: &Path) -> bool {
@@ -43,10 +46,11 @@ fn entries(list: &str) -> impl Iterator<Item = &str> {
     lines.filter(|line| !line.is_empty() && !line.starts_with('#'))
 }
 
-/// The IR files that a [source](is_source) or a build's folder stands for. Other paths have none.
+/// The IR files that such a file, a list of them or a build's folder stands for. Other paths
+/// have none.
 pub fn ir_files(path: &Path) -> Result<Vec<PathBuf>, Error> {
     let list = if path.is_dir() { path.join(LIST) } else { path.into() };
-    if !is_source(&list) {
+    if !is_source(&list).map_err(|cause| Error { path: list.clone(), cause })? {
         return Ok(Vec::new());
     }
     if is_ir(&list) {

@@ -6,6 +6,7 @@ mod dex;
 pub mod fidl;
 mod jit;
 mod native;
+mod opener;
 mod overlay;
 
 use std::io;
@@ -16,6 +17,7 @@ pub use classify::{JitCode, Role, classify};
 pub use dex::{DexId, MethodId};
 pub use jit::{JitFile, JitFiles, JitName, JitProcess, JitSearch};
 pub use native::{Binaries, Binary, Lookup, NamedAddress};
+pub use opener::Opener;
 pub use overlay::{Layer, Moment, Overlay};
 
 /// Why a file of symbols cannot be used.

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
+use tracemill_guard::expansion::{Allowance, Content};
 use tracemill_model::Offset;
 
 use super::mapped::{Mapped, Mapping};
@@ -51,12 +52,27 @@ impl Input {
         Ok(file)
     }
 
+    /// What may be unpacked from the bytes that have been read.
+    pub fn allowance(&self) -> Allowance {
+        let stored = match &self.source {
+            Source::Mapped(_) => self.position.0,
+            Source::Stream(stream) => stream.progress().0,
+        };
+        Allowance::new(Content::Streamed, stored)
+    }
+
     /// An input of what `member` unpacks, which may itself be compressed. If unpacking gives out,
     /// the input is [broken](Self::broken_at) there.
-    pub fn unpacked(context: &Context, name: String, mut member: impl Read) -> Result<Self> {
+    pub fn unpacked(
+        context: &Context,
+        name: String,
+        mut member: impl Read,
+        allowance: &Allowance,
+    ) -> Result<Self> {
         let (mut file, mut block, mut size) = (new_file(context)?, vec![0; BLOCK], Offset(0));
         let cut_short = loop {
             let (len, outcome) = stream::fill(&mut member, &mut block);
+            allowance.spend(len).map_err(|cause| Error::Read { name: name.clone(), cause })?;
             temporary(context, file.write_all(&block[..len]))?;
             size = size.plus(len);
             match outcome {
@@ -69,6 +85,10 @@ impl Input {
             }
         };
         temporary(context, file.rewind())?;
-        Ok(Self { cut_short, ..Self::of_file(context, name, file, Some(size.0))? })
+        let mut input = Self { cut_short, ..Self::of_file(context, name, file, Some(size.0))? };
+        if let Source::Stream(stream) = &mut input.source {
+            stream.allowance = Some(allowance.clone());
+        }
+        Ok(input)
     }
 }

@@ -8,9 +8,9 @@ use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 use memmap2::{Advice, Mmap, MmapOptions, UncheckedAdvice};
+use tracemill_guard::lost_pages::Guard;
 
 use super::Owner;
-use super::lost_pages::Guard;
 
 /// Pages come and go in steps of the largest size that one fault can map.
 const STEP: usize = 2 << 20;

@@ -1,7 +1,6 @@
 //! The bytes of a trace, from a file or a pipe, compressed or not.
 
 mod copies;
-mod lost_pages;
 mod mapped;
 mod origin;
 mod read_ahead;

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use tracemill_guard::expansion::{Allowance, Content};
 use tracemill_model::Offset;
 
 use super::Owner;
@@ -21,11 +22,6 @@ const BLOCK: usize = 1 << 20;
 const LARGEST_IN_MEMORY: usize = 4 << 20;
 /// The largest window that `zstd --long` can ask for.
 const ZSTD_WINDOW_LOG: u32 = 31;
-
-/// Past this size, an input may be at most [`MOST_EXPANSION`] times what was stored of it.
-const FREE_EXPANSION: u64 = 1 << 30;
-/// About the most that gzip can reach, and only on a run of the same few bytes.
-const MOST_EXPANSION: u64 = 1000;
 
 fn is_gzip(head: &[u8]) -> bool {
     head.starts_with(&[0x1f, 0x8b])
@@ -99,6 +95,8 @@ pub(super) struct Stream {
     broken: bool,
     stored_read: Arc<AtomicU64>,
     stored_size: Option<u64>,
+    /// That of the archive, if it is a member of one.
+    pub(super) allowance: Option<Allowance>,
     temp_dir: PathBuf,
 }
 
@@ -132,6 +130,7 @@ impl Stream {
             broken: false,
             stored_read,
             stored_size,
+            allowance: None,
             temp_dir: temp_dir.into(),
         })
     }
@@ -196,6 +195,7 @@ impl Stream {
             let (len, outcome) = fill(reader, &mut block[filled..]);
             filled += len;
             self.produced += len as u64;
+            self.allowance.as_ref().map_or(Ok(()), |allowance| allowance.spend(len))?;
             match outcome {
                 Ok(()) if filled == size => {}
                 Ok(()) => self.reader = None,
@@ -206,13 +206,6 @@ impl Stream {
         }
         self.retired.push(std::mem::replace(&mut self.block, Arc::new(block)));
         self.unread = 0..filled;
-        if self.produced > FREE_EXPANSION.max(MOST_EXPANSION * self.stored_read.load(Relaxed)) {
-            return Err(io::Error::other(format!(
-                "at byte {} it has expanded over {MOST_EXPANSION} times, as no trace does; \
-                 if it is one, decompress it first",
-                self.produced
-            )));
-        }
-        Ok(())
+        Content::Streamed.check(self.stored_read.load(Relaxed), self.produced)
     }
 }

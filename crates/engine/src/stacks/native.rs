@@ -60,6 +60,7 @@ pub(super) fn look_up(context: &Context, wanted: Wanted, losses: &mut Losses) ->
         Ok(())
     };
     pipeline::run(context, || Ok(modules.next()), || work, take)?;
+    binaries.opener().check()?;
     Ok(found)
 }
 

@@ -4,6 +4,7 @@ use std::ops::Deref;
 
 use tracemill_engine::Result;
 use tracemill_engine::input::{Bytes, Input};
+use tracemill_guard::expansion::Content;
 use tracemill_model::{Loss, Losses, Offset};
 use zstd::stream::raw::{Decoder, InBuffer, Operation, OutBuffer};
 
@@ -41,6 +42,8 @@ struct Unpacker {
     is_busy: bool,
     is_broken: bool,
     unpacked: Vec<u8>,
+    /// All that the decoder has given, be it records or not.
+    produced: u64,
 }
 
 impl Unpacker {
@@ -57,6 +60,7 @@ impl Unpacker {
         self.unpacked.reserve_exact(CHUNK);
         let mut from = InBuffer::around(&self.packed);
         decoder.run(&mut from, &mut OutBuffer::around_pos(&mut self.unpacked, kept))?;
+        self.produced += (self.unpacked.len() - kept) as u64;
         self.packed.drain(..from.pos());
         self.is_busy = !self.packed.is_empty() || self.unpacked.len() == self.unpacked.capacity();
         Ok(())
@@ -82,6 +86,8 @@ impl Chunks {
         loop {
             let at = input.position().plus(self.added);
             if self.unpacker.is_busy {
+                let expansion = Content::Streamed.check(input.position().0, self.unpacker.produced);
+                expansion.map_err(|cause| input.unusable(cause.to_string()))?;
                 match self.unpack(at, losses) {
                     Some(chunk) => return Ok(Some(chunk)),
                     None => continue,

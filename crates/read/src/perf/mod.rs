@@ -52,6 +52,7 @@ pub(crate) fn read(context: &Context, input: &mut Input, feed: &mut impl Feed) -
     input.seek(context, surveyed.data.start)?;
     let chunks = Chunks::new(surveyed.data.end);
     feed.read(input, &mut Tokenizer { recording: &recording, chunks, samples: 0 })?;
+    context.binaries()?.opener().check()?;
     feed.batches(&mut name_batches(&surveyed.history))?;
     Ok(surveyed.conclude(context, &recording))
 }
@@ -92,6 +93,7 @@ impl Surveyed {
             given: &context.symbols,
             beside: input.path().and_then(Path::parent).map(Into::into),
             is_monotonic: events.list[chosen].is_monotonic(),
+            opener: context.binaries()?.opener(),
         };
         let atlas = Atlas { history, runtimes: Runtimes::new(search, description, history) };
         let architecture = description.metadata.get(ARCHITECTURE);

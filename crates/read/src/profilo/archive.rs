@@ -34,7 +34,9 @@ pub(super) fn for_each_trace(
     let mut members: Vec<_> = names.zip(0..).filter(|(name, _)| !name.ends_with('/')).collect();
     members.sort_by_cached_key(|(name, _)| (!is_main(name), name.clone()));
 
-    let (mut base, mut losses) = (Offset(0), Losses::default());
+    let (mut base, mut losses, allowance) = (Offset(0), Losses::default(), input.allowance());
+    // Of members with one name, the library lists only the last.
+    losses.add_many(Loss::MemberUnreadable, zip.has_duplicate_names().into(), base);
     for (name, index) in members {
         let quoted = format!("{name:?}");
         if name.split('/').any(|folder| folder == "extra") {
@@ -45,7 +47,8 @@ pub(super) fn for_each_trace(
             skip(&mut losses, Loss::MemberUnreadable, base, quoted);
             continue;
         };
-        let mut member = Input::unpacked(context, format!("{quoted} in {}", input.name()), packed)?;
+        let title = format!("{quoted} in {}", input.name());
+        let mut member = Input::unpacked(context, title, packed, &allowance)?;
         if header::starts(member.peek(header::LONGEST_LINE)?) {
             read(&mut member, base)?;
             base = Offset(base.0 + member.position().0);

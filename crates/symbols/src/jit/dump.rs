@@ -5,22 +5,24 @@ use std::io::{self, BufRead, ErrorKind, Read};
 use std::sync::Arc;
 
 use linux_perf_data::Endianness::LittleEndian;
-use linux_perf_data::jitdump::{
-    JitCodeMoveRecord, JitDumpHeader, JitDumpRecordHeader, JitDumpRecordType,
-};
+use linux_perf_data::jitdump::{JitCodeMoveRecord, JitDumpRecordHeader, JitDumpRecordType};
 
 use super::{Entries, LONGEST_NAME};
 use crate::Moment;
 
-const MAGIC: [u8; 4] = *b"DTiJ";
+const MAGIC: u32 = u32::from_be_bytes(*b"JiTD");
+/// The fields that every header has. It may state a greater size.
+const HEADER: usize = 40;
 /// The header's flag for times that are the processor's ticks.
-const ARCH_TIMESTAMP: u64 = 1;
+const ARCH_TIMESTAMP: u32 = 1;
 
 pub(super) fn read(mut file: impl BufRead, entries: &mut Entries) -> io::Result<()> {
-    let header = JitDumpHeader::parse(array::<{ JitDumpHeader::SIZE }>(&mut file)?[..].into());
-    let header = header.ok().filter(|it| it.magic == MAGIC).ok_or(ErrorKind::InvalidData)?;
-    skip(&mut file, u64::from(header.total_size) - JitDumpHeader::SIZE as u64)?;
-    entries.is_timed &= header.flags & ARCH_TIMESTAMP == 0;
+    // linux-perf-data's parser would need all of a header before it tells how long that is.
+    let header = array::<HEADER>(&mut file)?;
+    let [magic, size, flags] = [0, 2, 8].map(|at| u32::from_le_bytes(header.as_chunks().0[at]));
+    let rest = u64::from(size).checked_sub(HEADER as u64).filter(|_| magic == MAGIC);
+    skip(&mut file, rest.ok_or(ErrorKind::InvalidData)?)?;
+    entries.is_timed &= flags & ARCH_TIMESTAMP == 0;
 
     let (mut names, mut body) = (HashMap::<u64, Arc<str>>::new(), Vec::new());
     while !file.fill_buf()?.is_empty() {

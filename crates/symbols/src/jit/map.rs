@@ -1,18 +1,15 @@
 //! Perf maps: lines of a start, a size and a name, with no times.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead};
 
 use super::{Entries, LONGEST_NAME};
 use crate::Moment;
 
 pub(super) fn read(mut file: impl BufRead, entries: &mut Entries) -> io::Result<()> {
     let mut line = Vec::new();
-    while (&mut file).take(LONGEST_NAME).read_until(b'\n', &mut line)? > 0 {
-        if !line.ends_with(b"\n") {
-            file.skip_until(b'\n')?;
-        }
+    while read_line(&mut file, &mut line)? {
         let text = String::from_utf8_lossy(&line);
-        let text = text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']);
+        let text = text.trim_start_matches('\u{feff}');
         match parse(text) {
             Some((start, size, name)) => entries.add(start, size, Moment(0), name.into()),
             None => entries.faults += u64::from(!text.trim().is_empty()),
@@ -20,6 +17,20 @@ pub(super) fn read(mut file: impl BufRead, entries: &mut Entries) -> io::Result<
         line.clear();
     }
     Ok(())
+}
+
+/// Returns whether there was a line. CR ends one too, so CRLF leaves a blank line.
+fn read_line(file: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<bool> {
+    while let ahead @ [_, ..] = file.fill_buf()? {
+        let end = memchr::memchr2(b'\n', b'\r', ahead);
+        let len = end.unwrap_or(ahead.len());
+        line.extend_from_slice(&ahead[..len.min(LONGEST_NAME as usize - line.len())]);
+        file.consume(len + usize::from(end.is_some()));
+        if end.is_some() {
+            return Ok(true);
+        }
+    }
+    Ok(!line.is_empty())
 }
 
 fn parse(line: &str) -> Option<(u64, u64, &str)> {

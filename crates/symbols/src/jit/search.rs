@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use flate2::read::MultiGzDecoder;
+use tracemill_guard::expansion::{Allowance, Content};
 use tracemill_model::Pid;
 
 use super::{Entries, JitFile, JitName, dump, map};
-use crate::native::open_regular;
-use crate::{Moment, Overlay};
+use crate::{Moment, Opener, Overlay};
 
 /// Runtimes write here, whatever `TMPDIR` says.
 const RUNTIME_FOLDER: &str = "/tmp";
@@ -70,6 +70,8 @@ pub struct JitSearch<'a> {
     pub beside: Option<PathBuf>,
     /// Whether the recording's clock is the monotonic one, which jitdumps use.
     pub is_monotonic: bool,
+    /// Opens the files.
+    pub opener: &'a Opener,
 }
 
 impl JitSearch<'_> {
@@ -82,7 +84,7 @@ impl JitSearch<'_> {
         let mut refused = Vec::new();
         let mut first = |original: &Path, format: Format, is_timed| {
             self.candidates(original).find_map(|path| {
-                let file = open_regular(&path)?;
+                let file = self.opener.regular(&path)?;
                 let outcome = match path == original && predates(&file, process) {
                     true => Err("is older than the process"),
                     false => read(&path, file, format, is_timed, process),
@@ -113,10 +115,10 @@ impl JitSearch<'_> {
     }
 }
 
-fn unpacked(path: &Path, file: File) -> io::Result<Box<dyn Read>> {
+fn unpacked(path: &Path, file: File, allowance: &Allowance) -> io::Result<Box<dyn Read>> {
     Ok(match path.extension().and_then(|it| it.to_str()) {
-        Some("zst") => Box::new(zstd::Decoder::new(file)?),
-        Some("gz") => Box::new(MultiGzDecoder::new(file)),
+        Some("zst") => Box::new(allowance.limit(zstd::Decoder::new(file)?)),
+        Some("gz") => Box::new(allowance.limit(MultiGzDecoder::new(file))),
         _ => Box::new(file),
     })
 }
@@ -135,10 +137,12 @@ fn read(
     process: &JitProcess<'_>,
 ) -> Result<JitFile, &'static str> {
     let mut entries = Entries { layers: Vec::new(), is_timed, faults: 0 };
+    let allowance = Allowance::new(Content::Held, file.metadata().map_or(0, |about| about.len()));
     // A runtime that was killed leaves half a record. All before that is good.
-    let broke_off = unpacked(path, file)
+    let broke_off = unpacked(path, file, &allowance)
         .and_then(|it| format(BufReader::with_capacity(64 << 10, it), &mut entries))
         .is_err();
+    allowance.check().map_err(|_| "expands further than any real file; decompress it first")?;
     let Entries { mut layers, is_timed, faults } = entries;
     if layers.is_empty() {
         return Err("has no readable entry");

@@ -5,15 +5,15 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::sync::Arc;
 
-use memmap2::Mmap;
 use object::{Object, ObjectKind, ObjectSection, SectionKind};
 
-use super::mapped;
+use super::mapped::Mapped;
+use crate::Opener;
 
 /// The mapped bytes of an ELF file. Clones share them.
 #[derive(Clone)]
 pub struct Binary {
-    bytes: Arc<Mmap>,
+    bytes: Arc<Mapped>,
     pub(super) build_id: Box<[u8]>,
     pub(super) has_dwarf: bool,
     /// Whether it names more than what it exports.
@@ -24,16 +24,16 @@ pub struct Binary {
 
 impl Binary {
     /// Gives nothing unless `path` is a regular file with sound ELF headers.
-    pub(super) fn open(path: &Path) -> Option<Self> {
-        let file = mapped::open_regular(path)?;
+    pub(super) fn open(opener: &Opener, path: &Path) -> Option<Self> {
+        let file = opener.regular(path)?;
         // The kernel's own files claim to be empty, and some of them block when read.
-        file.metadata().ok().filter(|about| about.len() > 0)?;
+        let about = file.metadata().ok().filter(|about| about.len() > 0)?;
         let mut magic = [0; 4];
         file.read_exact_at(&mut magic, 0).ok().filter(|()| magic == object::elf::ELFMAG)?;
-        Self::of(mapped::map(&file)?)
+        Self::of(Mapped::of_file(opener, path, &file, about)?)
     }
 
-    pub(super) fn of(bytes: Mmap) -> Option<Self> {
+    pub(super) fn of(bytes: Mapped) -> Option<Self> {
         let bytes = Arc::new(bytes);
         let elf = object::File::parse(&**bytes).ok()?;
         // The DWARF of a kernel module is of no use until it has been relocated.

@@ -8,7 +8,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::binary::Binary;
-use super::{build_id, mapped};
+use super::build_id;
+use crate::Opener;
 
 /// Fuchsia's list of binaries: on each line a build id, a space and a path.
 pub(super) const ID_LIST: &str = "ids.txt";
@@ -22,28 +23,28 @@ pub(super) struct Index {
 
 impl Index {
     /// Takes a binary, or a list of them under any name.
-    pub(super) fn of_file(path: &Path) -> Self {
+    pub(super) fn of_file(opener: &Opener, path: &Path) -> Self {
         let mut index = Self::default();
-        if !index.add_binary(path) {
-            index.add_list(path);
+        if !index.add_binary(opener, path) {
+            index.add_list(opener, path);
         }
         index
     }
 
     /// Takes all below `root` that can be read, in an order that depends only on the names.
-    pub(super) fn of_folder(root: &Path) -> Self {
+    pub(super) fn of_folder(opener: &Opener, root: &Path) -> Self {
         let (mut index, mut visited) = (Self::default(), BTreeSet::new());
         let mut waiting = vec![root.to_owned()];
         while let Some(path) = waiting.pop() {
             let Ok(about) = fs::metadata(&path) else { continue };
             if about.is_file() {
                 if path.ends_with(ID_LIST) {
-                    index.add_list(&path);
+                    index.add_list(opener, &path);
                 } else {
-                    index.add_binary(&path);
+                    index.add_binary(opener, &path);
                 }
             } else if visited.insert((about.dev(), about.ino()))
-                && let Ok(entries) = fs::read_dir(&path)
+                && let Some(entries) = opener.attempt(&path, fs::read_dir(&path))
             {
                 let first = waiting.len();
                 waiting.extend(entries.map_while(Result::ok).map(|entry| entry.path()));
@@ -61,13 +62,13 @@ impl Index {
         self.by_name.get(std::ffi::OsStr::new(name)).cloned().unwrap_or_default()
     }
 
-    fn add_binary(&mut self, path: &Path) -> bool {
-        Binary::open(path).map(|binary| self.add(&binary.build_id, path.into())).is_some()
+    fn add_binary(&mut self, opener: &Opener, path: &Path) -> bool {
+        Binary::open(opener, path).map(|binary| self.add(&binary.build_id, path.into())).is_some()
     }
 
     /// Stops at the first line of another form, so that a large file of another kind costs nothing.
-    fn add_list(&mut self, list: &Path) {
-        let Some(mut file) = mapped::open_regular(list).map(BufReader::new) else { return };
+    fn add_list(&mut self, opener: &Opener, list: &Path) {
+        let Some(mut file) = opener.regular(list).map(BufReader::new) else { return };
         let (folder, mut line) = (list.parent().unwrap_or(list), String::new());
         while (&mut file).take(LONGEST_LINE).read_line(&mut line).is_ok_and(|len| len > 0) {
             let entry = line.trim_start_matches('\u{feff}').trim();

@@ -1,23 +1,72 @@
 //! Maps a binary, of which a lookup reads only a small part.
 #![allow(unsafe_code, reason = "a binary with its debug information can exceed the memory budget")]
 
-use std::fs::{self, File};
-use std::path::Path;
+use std::fs::{self, File, Metadata};
+use std::ops::Deref;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use memmap2::Mmap;
-use rustix::fs::{Mode, OFlags};
+use tracemill_guard::lost_pages::Guard;
 
-/// Opens `path` if it is a regular file. It may come from a trace, and to open a FIFO or a device
-/// can block or have effects.
-pub(crate) fn open_regular(path: &Path) -> Option<File> {
-    fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
-    let flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK | OFlags::NOCTTY;
-    let file = File::from(rustix::fs::open(path, flags, Mode::empty()).ok()?);
-    file.metadata().ok()?.is_file().then_some(file)
+use crate::Opener;
+
+pub(super) struct Mapped {
+    /// First, so that it is dropped first.
+    _watch: Option<Watch>,
+    map: Mmap,
 }
 
-pub(super) fn map(file: &File) -> Option<Mmap> {
-    // SAFETY: the mapping is read-only. As with any mapped file, another program must not rewrite
-    // or shorten it meanwhile; docs/symbols.md says so.
-    unsafe { Mmap::map(file) }.ok()
+/// Tells the opener in the end whether the file has lost bytes.
+struct Watch {
+    guard: Option<Guard>,
+    path: PathBuf,
+    then: Metadata,
+    opener: Opener,
+}
+
+impl Mapped {
+    pub(super) fn of_file(
+        opener: &Opener,
+        path: &Path,
+        file: &File,
+        then: Metadata,
+    ) -> Option<Self> {
+        // SAFETY: the mapping is read-only. Another program can still change its bytes, which no
+        // reader of a mapped file can prevent. Pages that it cuts off read as zeros.
+        let map = opener.attempt(path, unsafe { Mmap::map(file) })?;
+        let watch =
+            Watch { guard: Guard::new(&map), path: path.into(), then, opener: opener.clone() };
+        Some(Self { _watch: Some(watch), map })
+    }
+
+    /// Memory that no other program can reach.
+    pub(super) fn private(map: Mmap) -> Self {
+        Self { _watch: None, map }
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        let Self { guard, path, then, opener } = self;
+        // A cut within the last page traps nothing.
+        let is_shorter = |now: Metadata| {
+            (now.dev(), now.ino()) == (then.dev(), then.ino()) && now.len() < then.len()
+        };
+        if guard.as_ref().is_some_and(Guard::has_lost_pages)
+            || fs::metadata(&path).is_ok_and(is_shorter)
+        {
+            let why =
+                "it was shortened during the run, or its disk failed; run again after the build";
+            opener.fail(path, why.into());
+        }
+    }
+}
+
+impl Deref for Mapped {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.map
+    }
 }

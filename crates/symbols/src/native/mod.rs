@@ -21,5 +21,4 @@ mod vdso;
 
 pub use binary::Binary;
 pub use lookup::{Lookup, NamedAddress};
-pub(crate) use mapped::open_regular;
 pub use search::Binaries;

@@ -9,13 +9,14 @@ use tracemill_model::Library;
 use super::binary::Binary;
 use super::index::{ID_LIST, Index};
 use super::{build_id, vdso};
-use crate::Error;
+use crate::{Error, Opener};
 
 /// Where to look for binaries. Threads can share it.
 pub struct Binaries {
     places: Vec<Place>,
     /// The folder that has this machine's `usr`, `proc` and `sys`.
     pub(super) system: PathBuf,
+    opener: Opener,
 }
 
 /// A path that the user gave.
@@ -28,17 +29,17 @@ struct Place {
 }
 
 impl Place {
-    fn listed(&self) -> &Index {
+    fn listed(&self, opener: &Opener) -> &Index {
         self.listed.get_or_init(|| match self.is_folder {
-            true => Index::of_file(&self.path.join(ID_LIST)),
-            false => Index::of_file(&self.path),
+            true => Index::of_file(opener, &self.path.join(ID_LIST)),
+            false => Index::of_file(opener, &self.path),
         })
     }
 
-    fn walked(&self) -> &Index {
+    fn walked(&self, opener: &Opener) -> &Index {
         match self.is_folder {
-            true => self.walked.get_or_init(|| Index::of_folder(&self.path)),
-            false => self.listed(),
+            true => self.walked.get_or_init(|| Index::of_folder(opener, &self.path)),
+            false => self.listed(opener),
         }
     }
 }
@@ -51,7 +52,13 @@ impl Binaries {
             let (listed, walked) = Default::default();
             Ok(Place { path: path.clone(), is_folder: about.is_dir(), listed, walked })
         };
-        Ok(Self { places: paths.iter().map(place).collect::<Result<_, _>>()?, system: "/".into() })
+        let places = paths.iter().map(place).collect::<Result<_, _>>()?;
+        Ok(Self { places, system: "/".into(), opener: Opener::default() })
+    }
+
+    /// What it opens files with. No answer of a search counts until that has been checked.
+    pub fn opener(&self) -> &Opener {
+        &self.opener
     }
 
     /// The file with the code and unwinding tables of `library`: never a separate debug file, nor one
@@ -70,25 +77,25 @@ impl Binaries {
             let inside = ["debug", "elf", "vdso"].map(|name| entry.join(name));
             [entry.with_extension("debug"), entry].into_iter().chain(inside)
         });
-        let paths = (self.places.iter().flat_map(|place| place.listed().with_id(id)))
+        let paths = (self.places.iter().flat_map(|place| place.listed(&self.opener).with_id(id)))
             .chain(in_trees)
             .chain(recorded_path(library))
-            .chain(self.places.iter().flat_map(|place| place.walked().with_id(id)));
-        let running = (*library.name == *vdso::NAME).then(|| vdso::own(&self.system)).flatten();
-        let binaries = paths.filter_map(|path| Binary::open(&path)).chain(running);
+            .chain(self.places.iter().flat_map(|place| place.walked(&self.opener).with_id(id)));
+        let running = (*library.name == *vdso::NAME).then(|| vdso::own(self)).flatten();
+        let binaries = paths.filter_map(|path| Binary::open(&self.opener, &path)).chain(running);
         binaries.filter(|binary| build_id::matches(id, &binary.build_id))
     }
 
     /// The files that have the name of `library`, whatever their build id.
     pub(super) fn namesakes(&self, library: &Library) -> impl Iterator<Item = Binary> {
         let given = self.places.iter().flat_map(|place| {
-            let mut paths = place.walked().with_name(library.file_name());
+            let mut paths = place.walked(&self.opener).with_name(library.file_name());
             // A copy of the traced machine's files may have several of one name.
             let whole = library.name.trim_start_matches('/');
             paths.sort_by_key(|path| !path.ends_with(whole));
             paths
         });
-        given.chain(recorded_path(library)).filter_map(|path| Binary::open(&path))
+        given.chain(recorded_path(library)).filter_map(|path| Binary::open(&self.opener, &path))
     }
 
     /// Where each `.build-id` tree would have `id`.

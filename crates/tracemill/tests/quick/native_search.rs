@@ -7,7 +7,8 @@ use tracemill_symbols::Binaries;
 
 use crate::perf_data::{FOLDED, assert_stacks};
 use crate::support::{
-    BUILD_ID, BUILD_ID_TEXT, INPUT, Outcome, PerfData, ProfiloLog, Program, Run, THREAD, trace,
+    BUILD_ID, BUILD_ID_TEXT, INPUT, Outcome, PerfData, ProfiloLog, Program, Run, Sandbox, THREAD,
+    TRACEMILL, trace,
 };
 
 const WITH_DWARF: &str = "work;step;mark 1\n";
@@ -270,4 +271,50 @@ fn any_cut_or_changed_byte_gives_names_or_a_report() {
         }
     }
     assert!(with_names > 5000, "only {with_names} files were read far enough");
+}
+
+/// Lowers the limit on open files until the symbols are out of reach, which must end the run.
+#[track_caller]
+pub fn assert_right_or_short_of_files(sandbox: &Sandbox, expected: &str) {
+    let failure = (4..24).rev().find_map(|limit| {
+        let script = format!(r#"ulimit -n {limit}; exec "$0" convert {INPUT} -o out.folded"#);
+        let outcome = sandbox.command("sh").args(["-c", &script, TRACEMILL]).run();
+        assert_eq!(sandbox.text("out.folded"), expected, "under {limit}");
+        (outcome.code != Some(0)).then_some(outcome)
+    });
+    failure.unwrap().exits(1).says("symbols from").says("Too many open files");
+}
+
+#[test]
+fn a_binary_that_cannot_be_opened_for_lack_of_descriptors_is_not_missing() {
+    let (program, path, id) = program_for_perf();
+    let mut data = PerfData::new();
+    data.map(2, 0x10000, 0, &path).build_id(&path, id);
+    // With registers and a copy of the stack, the binary is needed while the input is open.
+    let ip = 0x10000 + program.places["mark"];
+    data.more_fields = 1 << 12 | 1 << 13;
+    data.sample_with(3, 1, ip, &[0, 2, 0, 0x7000, ip, 8, 0, 8]);
+    program.sandbox.write(INPUT, data.file());
+    assert_right_or_short_of_files(&program.sandbox, "app;mark 1\n");
+}
+
+#[test]
+fn a_binary_that_shrinks_while_it_is_mapped_is_an_error() {
+    let program = Program::new();
+    let (whole, path) = (program.sandbox.read("app"), program.sandbox.path("app"));
+    let library = Library { name: "app".into(), build_id: BUILD_ID.into() };
+    for left in [whole.len(), whole.len() - 1, 0] {
+        program.sandbox.write("app", &whole);
+        let binaries = Binaries::new(std::slice::from_ref(&path)).unwrap();
+        let binary = binaries.code(&library).unwrap();
+        let file = std::fs::File::options().write(true).open(&path).unwrap();
+        file.set_len(left as u64).unwrap();
+        assert!(binary[..left] == whole[..left] && binary[left..].iter().all(|&byte| byte == 0));
+        drop(binary);
+        let failure = binaries.opener().check().err();
+        assert_eq!(
+            failure.is_some_and(|it| it.to_string().contains("shortened")),
+            left < whole.len()
+        );
+    }
 }

@@ -91,3 +91,13 @@ fn recordings_that_cannot_be_read_say_what_to_do() {
     file[..8].reverse();
     run(&file, FOLDED).exits(1).says("big-endian");
 }
+
+#[test]
+fn compressed_records_that_expand_without_end_are_refused() {
+    let mut data = family();
+    // The end of a round, with as much padding as a record can have.
+    let rounds = data.raw(68, 0, &[0; 65_520]).records.pop().unwrap().repeat(256);
+    let packed = zstd::encode_all(&rounds[..], 1).unwrap();
+    (0..100).for_each(|_| _ = data.raw(81, 0, &packed));
+    run(&data.file(), FOLDED).exits(1).says("expanded over 1000 times");
+}

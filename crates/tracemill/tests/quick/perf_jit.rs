@@ -6,6 +6,7 @@ use std::time::{Duration, SystemTime};
 
 use fastrand::Rng;
 
+use crate::native_search::assert_right_or_short_of_files;
 use crate::perf_data::{FOLDED, assert_stacks};
 use crate::support::{Outcome, PERF_PID as PID, PerfData, Run, Sandbox, folded_lines, pair, words};
 
@@ -54,7 +55,7 @@ fn a_map_names_made_code_but_no_binary_however_it_was_saved() {
     data.sample(10, 1, &[0x80010, 0x80010, 0x10001]);
     let plain = "10000 10 Builtin:Entry\n80000 10 JS:~main a.js:1\n80010 10 JS:*get größe\n";
     let saved = format!("\u{feff}0x{}", plain.trim_end().replace('\n', "\r\n\r\n0x"));
-    for map in [plain, &saved] {
+    for map in [plain, &saved, &plain.replace('\n', "\r")] {
         let outcome = beside(&data, &[(MAP, map.as_bytes())]).says_nothing();
         assert_stacks(&outcome, &[("app;app+0x1;JS:~main a.js:1;JS:*get größe", 1)]);
     }
@@ -74,6 +75,31 @@ fn a_dump_applies_by_time_and_wins_over_a_map() {
     let map = b"80000 10 wrong\n80000 10 wrong too\n";
     let outcome = beside(&reusing(), &[(MAP, map), (DUMP, &dump())]).says_nothing();
     assert_stacks(&outcome, &[("app;first", 1), ("app;second", 6)]);
+}
+
+#[test]
+fn a_dump_may_have_a_longer_header() {
+    let mut longer = dump();
+    longer[8] += 16;
+    longer.splice(40..40, [0xff; 16]);
+    let outcome = beside(&reusing(), &[(DUMP, &longer)]).says_nothing();
+    assert_stacks(&outcome, &[("app;first", 1), ("app;second", 6)]);
+}
+
+#[test]
+fn a_file_that_expands_without_end_is_turned_down() {
+    let parts = [&b"80000 200 only"[..], &[b' '; 1 << 20]];
+    let [first, blank] = parts.map(|part| zstd::encode_all(part, 1).unwrap());
+    let endless = [first, blank.repeat(1 << 14)].concat();
+    let outcome = beside(&reusing(), &[(&format!("{MAP}.zst"), &endless)]);
+    outcome.says("expands further than any real file").says("(jit_unnamed, 3 times");
+}
+
+#[test]
+fn a_map_that_cannot_be_opened_for_lack_of_descriptors_fails_the_run() {
+    let sandbox = Sandbox::new(&reusing().file());
+    sandbox.write(MAP, "80000 200 only\n");
+    assert_right_or_short_of_files(&sandbox, "app;only 7\n");
 }
 
 #[test]

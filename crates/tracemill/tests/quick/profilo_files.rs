@@ -119,6 +119,34 @@ fn a_damaged_zip_is_salvaged_or_refused_with_a_remedy() {
 }
 
 #[test]
+fn a_member_that_another_of_its_name_hides_is_reported() {
+    let mut zip = zip_of(&[("main-1", &sample(1, "hidden")), ("main-2", &sample(2, "shown"))]);
+    for _header_and_directory in 0..2 {
+        let at = find(&zip, "main-2");
+        zip[at..][..6].copy_from_slice(b"main-1");
+    }
+    assert_eq!(slices(&zip).exits(3).says("member_unreadable").text(), "shown 20000\n");
+}
+
+#[test]
+fn the_members_of_a_zip_share_one_limit_on_expansion() {
+    let [trace, zeros] =
+        [sample(100, "a"), vec![0; 16 << 20]].map(|part| zstd::encode_all(&part[..], 1).unwrap());
+    let member = [trace, zeros.repeat(40)].concat();
+    let outcome = slices(&zip_of(&[("a", &member), ("b", &member)]));
+    outcome.exits(1).says("\"b\" in in.fxt").says("expanded over 1000 times");
+}
+
+#[test]
+fn an_apk_that_expands_without_end_is_refused() {
+    let (sandbox, mut dex) = (Sandbox::new(&sample(100, "a")), dex(DEX_ID, "La/B;", "run"));
+    dex.resize(64 << 20, 0);
+    sandbox.write("app.apk", zip_of(&[("classes.dex", &dex)]));
+    let outcome = sandbox.tracemill("top in.fxt --symbols app.apk").run();
+    outcome.exits(1).says("symbols from app.apk").says("expanded over 1000 times");
+}
+
+#[test]
 fn a_cut_is_reported_and_what_came_before_is_kept() {
     let trace = sample(100, "a");
     let last_line = trace.trim_ascii_end().iter().rposition(|&byte| byte == b'\n').unwrap() + 1;

@@ -5,9 +5,10 @@ use std::path::Path;
 
 use tracemill_model::Library;
 
+use super::build_id;
 use super::search::Binaries;
 use super::symbol_table::{Binding, Symbol, SymbolTable};
-use super::{build_id, mapped};
+use crate::Opener;
 
 /// The symbol that recorded addresses in the kernel count from.
 pub(super) const ORIGIN: &str = "_text";
@@ -61,9 +62,10 @@ pub(super) struct Kallsyms {
 
 impl Kallsyms {
     pub(super) fn find(binaries: &Binaries, part: &KernelPart, id: &[u8]) -> Option<Self> {
-        let system = &binaries.system;
+        let (system, opener) = (&binaries.system, binaries.opener());
+        let read_text = |path: &Path| String::from_utf8(read(opener, path)?).ok();
         let is_running = |notes: &str| {
-            let notes = read(&system.join(notes)).unwrap_or_default();
+            let notes = read(opener, &system.join(notes)).unwrap_or_default();
             noted_id(&notes).is_some_and(|running| build_id::matches(id, running))
         };
         match part {
@@ -148,14 +150,10 @@ fn noted_id(mut notes: &[u8]) -> Option<&[u8]> {
     }
 }
 
-fn read(path: &Path) -> Option<Vec<u8>> {
+fn read(opener: &Opener, path: &Path) -> Option<Vec<u8>> {
     let mut bytes = Vec::new();
-    mapped::open_regular(path)?.take(LARGEST_LIST).read_to_end(&mut bytes).ok()?;
+    opener.regular(path)?.take(LARGEST_LIST).read_to_end(&mut bytes).ok()?;
     Some(bytes)
-}
-
-fn read_text(path: &Path) -> Option<String> {
-    String::from_utf8(read(path)?).ok()
 }
 
 #[cfg(test)]

@@ -9,7 +9,8 @@ use std::{mem, ptr};
 
 use rustix::mm::{MapFlags, ProtFlags, mmap_anonymous};
 
-/// A handler can take no lock, so the table is fixed. Each running conversion needs a slot or two.
+/// A handler can take no lock, so the table is fixed. A conversion needs a slot or two, and a few for
+/// each worker that reads binaries.
 static SLOTS: [Slot; 1024] = [const { Slot::free() }; _];
 /// The handler that was there before, and the size of a page.
 static INSTALLED: OnceLock<(libc::sigaction, usize)> = OnceLock::new();
@@ -38,11 +39,11 @@ impl Slot {
 }
 
 /// While it lives, a mapping reads as zeros from its first lost page on. It must go before the mapping.
-pub(super) struct Guard(&'static Slot);
+pub struct Guard(&'static Slot);
 
 impl Guard {
     /// None if too many mappings are guarded.
-    pub(super) fn new(mapping: &memmap2::Mmap) -> Option<Self> {
+    pub fn new(mapping: &memmap2::Mmap) -> Option<Self> {
         INSTALLED.get_or_init(install);
         let start = mapping.as_ptr().addr();
         let claim = |slot: &&Slot| slot.start.compare_exchange(0, start, SeqCst, SeqCst).is_ok();
@@ -52,7 +53,8 @@ impl Guard {
         Some(Self(slot))
     }
 
-    pub(super) fn has_lost_pages(&self) -> bool {
+    /// Whether a page was touched that the file no longer has.
+    pub fn has_lost_pages(&self) -> bool {
         self.0.has_lost_pages.load(SeqCst)
     }
 }
