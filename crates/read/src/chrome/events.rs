@@ -99,6 +99,8 @@ impl<'a> Row<'_, 'a> {
                 textual_id::made_of((id, process, fields.category, fields.name))
             }
         };
+        // Perfetto pairs the spans of our outputs across processes, so a local id must not recur.
+        let span_id = || process.map_or(id, |pid| textual_id::made_of((id, pid)));
         let kind = match fields.phase {
             // These only tell DevTools where samples start and stop.
             b"I" if self.dialect.is_own && fields.category == "__sampling" => return Ok(()),
@@ -143,9 +145,9 @@ impl<'a> Row<'_, 'a> {
                 }
                 EventKind::Counter(id)
             }
-            b"b" | b"S" => EventKind::Async(Phase::Begin, id),
-            b"n" | b"T" | b"p" => EventKind::Async(Phase::Step, id),
-            b"e" | b"F" => EventKind::Async(Phase::End, id),
+            b"b" | b"S" => EventKind::Async(Phase::Begin, span_id()),
+            b"n" | b"T" | b"p" => EventKind::Async(Phase::Step, span_id()),
+            b"e" | b"F" => EventKind::Async(Phase::End, span_id()),
             b"s" => EventKind::Flow(Phase::Begin, flow_id()),
             b"t" => EventKind::Flow(Phase::Step, flow_id()),
             b"f" if fields.binds_to_enclosing => EventKind::Flow(Phase::End, flow_id()),

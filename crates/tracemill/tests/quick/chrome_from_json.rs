@@ -116,3 +116,12 @@ fn a_thread_zero_that_perfetto_would_join_with_another_is_reported() {
     beside(1).says("Perfetto shows thread 0");
     beside(2).says_nothing();
 }
+
+#[test]
+fn a_local_span_id_that_two_processes_use_becomes_two() {
+    let row = |phase, pid, time| json!({"ph": phase, "name": "n", "pid": pid, "ts": time, "id2": {"local": "0x1"}});
+    let rows = json!([row("b", 1, 1), row("b", 2, 2), row("e", 1, 3), row("e", 2, 9)]);
+    let events = converted(rows, "chrome").exits(0).events();
+    let ids = column(&events, "id");
+    assert!(ids[0] == ids[2] && ids[1] == ids[3] && ids[0] != ids[1], "{ids:?}");
+}
