@@ -13,7 +13,7 @@ use tempfile::TempDir;
 use tracemill_analysis::metrics::MetricList;
 use tracemill_model::{CodeAddress, Library, Pid};
 use tracemill_symbols::{
-    AppCode, Binaries, DexId, JitProcess, JitSearch, MethodId, Moment, classify, fidl,
+    AppCode, Binaries, DexId, JitProcess, JitSearch, MethodId, Moment, Opener, classify, fidl,
 };
 
 static FROM: LazyLock<String> = LazyLock::new(|| env::var("FROM").expect("FROM is set"));
@@ -54,7 +54,8 @@ fn name_methods(path: PathBuf, bytes: &[u8]) {
 
 fn name_jit_code(path: PathBuf) {
     let process = JitProcess { pid: Pid(1), dump: None, started: None, made_code_at: &|_| true };
-    let files = JitSearch { given: &[path], beside: None, is_monotonic: true }.find(&process);
+    let (given, opener) = (&[path], &Opener::default());
+    let files = JitSearch { given, beside: None, is_monotonic: true, opener }.find(&process);
     for address in [0, 0x1000, 0x2000, u64::MAX] {
         if let Some(found) = files.name(address, Moment(100), &mut (Moment(0)..Moment(u64::MAX))) {
             classify(found.name);
