@@ -54,7 +54,7 @@ pub enum Shape {
     Names,
     /// 15 arguments an event.
     Arguments,
-    /// 40 providers, and a switch between them every three records.
+    /// Up to 40 providers, and a switch between them every three records.
     Providers,
     /// The latest slices come first.
     Reversed,

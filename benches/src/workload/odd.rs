@@ -18,8 +18,8 @@ const PID: u64 = 9000;
 const DEFAULT_THREADS: usize = 8;
 /// Each has a thread slot, and the slots are 8 bits wide.
 const MOST_THREADS: usize = 255;
-const PROVIDERS: u32 = 40;
-const NAMES: usize = 200;
+const MOST_PROVIDERS: u64 = 40;
+const NAMES: usize = 64;
 const ARGUMENTS: u16 = 15;
 const MAX_DEPTH: usize = 4;
 /// Where `names` starts to repeat them, so that the truth fits in memory.
@@ -41,7 +41,10 @@ pub fn generate(
 ) -> io::Result<Truth> {
     let usual = if shape == Shape::Solo { 1 } else { DEFAULT_THREADS };
     let threads = threads.unwrap_or(usual).min(MOST_THREADS);
-    let mut producer = Producer::new(shape, threads, rng);
+    // Each has tables of its own, which must leave room for events.
+    let many = (output.target_bytes() / 50_000).clamp(2, MOST_PROVIDERS) as u32;
+    let providers = if shape == Shape::Providers { many } else { 1 };
+    let mut producer = Producer::new(shape, threads, providers, rng);
     // No tree takes fewer than 24 bytes, so reversed time stays positive.
     let last_tree = output.target_bytes() / 24;
     let mut tree = 0;
@@ -72,6 +75,7 @@ enum Name {
 struct Producer {
     shape: Shape,
     threads: usize,
+    providers: u32,
     encoder: Encoder,
     tally: Tally,
     rng: Rng,
@@ -79,11 +83,11 @@ struct Producer {
 }
 
 impl Producer {
-    fn new(shape: Shape, threads: usize, rng: Rng) -> Self {
+    fn new(shape: Shape, threads: usize, providers: u32, rng: Rng) -> Self {
         let (mut encoder, mut tally) = (Encoder::new(), Tally::new());
         let names = Vocabulary::new().functions(&mut for_program(), NAMES);
         encoder.magic();
-        for provider in 1..=if shape == Shape::Providers { PROVIDERS } else { 1 } {
+        for provider in 1..=providers {
             encoder.provider_info(provider, format!("provider {provider}"));
             encoder.initialization(NS_PER_SECOND).string(CATEGORY, "odd");
             for index in 0..ARGUMENTS {
@@ -104,7 +108,7 @@ impl Producer {
             tally.name_thread(PID, tid, &name);
         }
         let names = names.iter().map(|name| tally.intern(name)).collect();
-        Self { shape, threads, encoder, tally, rng, names }
+        Self { shape, threads, providers, encoder, tally, rng, names }
     }
 
     fn tree(&mut self, mut now: u64) {
@@ -150,8 +154,8 @@ impl Producer {
 
     fn write(&mut self, thread: u8, slice: &Slice) {
         let Self { encoder, rng, .. } = self;
-        if self.shape == Shape::Providers && rng.percent(33) {
-            encoder.provider_section(rng.u32(1..=PROVIDERS));
+        if self.providers > 1 && rng.percent(33) {
+            encoder.provider_section(rng.u32(1..=self.providers));
         }
         match &slice.name {
             Name::Slot(slot) => encoder.complete(slice.start..slice.end, thread, CATEGORY, *slot),

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use sketches_ddsketch::{Config, DDSketch};
+use smallvec::SmallVec;
 
 /// Up to this many values are kept as they are. A sketch takes about as much room.
 const MOST_EXACT: usize = 2048;
@@ -49,7 +50,8 @@ impl Percentiles {
 /// What it answers does not depend on the order in which values and other distributions were added.
 #[derive(Default)]
 pub(crate) struct Distribution {
-    exact: Vec<f64>,
+    /// Most names of a trace with millions have one slice.
+    exact: SmallVec<[f64; 2]>,
     sketch: Option<Box<DDSketch>>,
     has_fractions: bool,
 }

@@ -149,7 +149,7 @@ impl<'s, 'a> Measurer<'s, 'a> {
             return;
         }
         losses.add_many(Loss::NegativeDuration, (end < start).into(), at);
-        let label = self.gatherer.frame(at, event);
+        let label = self.gatherer.frame(event);
         if is_marked(args) {
             return self.completes.add_incomplete(label);
         }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 use tracemill_engine::Buffer;
 use tracemill_model::{Nanos, Pid, Tid};
 
@@ -54,7 +55,8 @@ impl Durations {
     }
 
     fn offer(&mut self, long: Long, instances: usize) {
-        // Most names of a trace with millions have one slice.
+        // Few names get a second, where there are millions.
+
         self.longest.reserve_exact(1);
         self.longest.insert(self.longest.partition_point(|known| *known < long), long);
         self.longest.truncate(instances);
@@ -104,7 +106,7 @@ impl Table {
 /// What a worker holds of one name.
 #[derive(Clone)]
 struct Pending {
-    lengths: Vec<u64>,
+    lengths: SmallVec<[u64; 2]>,
     /// A slice that sorts after this is not among the longest.
     bar: (Reverse<u64>, Nanos),
 }
@@ -130,7 +132,7 @@ impl Recorder<'_> {
     ) {
         if key as usize >= self.names.len() {
             let bar = (Reverse(if self.table.instances > 0 { 0 } else { u64::MAX }), Nanos::MAX);
-            self.names.resize(key as usize + 1, Pending { lengths: Vec::new(), bar });
+            self.names.resize(key as usize + 1, Pending { lengths: SmallVec::new(), bar });
         }
         let name = &mut self.names[key as usize];
         if name.lengths.is_empty() {

@@ -327,12 +327,11 @@ impl<'s, 'a> Keeper<'s, 'a> {
             if latest.entry.time <= time {
                 self.scratch.truncate(0);
                 put_args(&mut self.scratch, event.args);
-                latest
-                    .set(Entry { number: self.gatherer.frame(at, event), ..entry }, &self.scratch);
+                latest.set(Entry { number: self.gatherer.frame(event), ..entry }, &self.scratch);
             }
             return Ok(());
         }
-        let entry = Entry { number: self.gatherer.frame(at, event), ..entry };
+        let entry = Entry { number: self.gatherer.frame(event), ..entry };
         self.timed.push(entry, |payload| put_args(payload, event.args))
     }
 

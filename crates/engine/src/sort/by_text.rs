@@ -1,4 +1,4 @@
-//! Sorts values that start with a text on the heap.
+//! Sorts values that start with a borrowed text.
 //!
 //! A comparison sort of a million names spends its time on cache misses, twenty for each name. This
 //! one copies seven bytes of each at a time, and sorts those.
@@ -8,7 +8,7 @@ const STEP: usize = 7;
 const FEW: usize = 32;
 
 /// Sorts `values`, whose own order must be by `text` first.
-pub(crate) fn sort<T: Ord + Default>(values: &mut Vec<T>, text: impl Fn(&T) -> &str) {
+pub(crate) fn sort<T: Ord + Copy>(values: &mut Vec<T>, text: impl Fn(&T) -> &str) {
     let mut order = Vec::from_iter((0..values.len()).map(|index| (0u64, index)));
     let mut pending = vec![(0, order.len(), 0)];
     while let Some((mut start, end, depth)) = pending.pop() {
@@ -26,7 +26,7 @@ pub(crate) fn sort<T: Ord + Default>(values: &mut Vec<T>, text: impl Fn(&T) -> &
             start += tied.len();
         }
     }
-    *values = order.into_iter().map(|(_, index)| std::mem::take(&mut values[index])).collect();
+    *values = order.into_iter().map(|(_, index)| values[index]).collect();
 }
 
 /// The first bytes, and then how many they are, which tells an end from a zero.
@@ -48,7 +48,8 @@ mod tests {
         fn it_agrees_with_a_comparison_sort(
             parts in prop::collection::vec((0..17usize, "[\u{0}aé]{0,2}", 0..50u8), 0..3000),
         ) {
-            let mut values = Vec::from_iter(parts.iter().map(|(len, end, tie)| ("a".repeat(*len) + end, *tie)));
+            let owned = Vec::from_iter(parts.iter().map(|(len, end, tie)| ("a".repeat(*len) + end, *tie)));
+            let mut values = Vec::from_iter(owned.iter().map(|(text, tie)| (&**text, *tie)));
             let mut expected = values.clone();
             expected.sort();
             super::sort(&mut values, |(text, _)| text);

@@ -9,6 +9,7 @@ use tracemill_model::{
 
 use super::bundles::{self, BundledUntil};
 use super::frames::{Cached, Interner, RawFrame};
+use super::labels::Labels;
 use super::modules::MemoryFact;
 use super::rows::{self, Kind, LaneOf, SampledStack};
 use super::sampled::{Sampled, Taken};
@@ -87,6 +88,7 @@ impl Span {
 #[derive(Default)]
 pub(super) struct Shared {
     pub(super) frames: Interner<RawFrame>,
+    pub(super) labels: Labels,
     pub(super) series: Interner<Series>,
     pub(super) samples: Mutex<StackTable>,
     pub(super) totals: Mutex<Totals>,
@@ -272,13 +274,13 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
     pub fn end_early(&mut self, at: Offset, event: Event<'_>) -> Result<()> {
         self.cover(event.time, event.time);
         let (lane, key) = (LaneOf::Thread(event.thread), rows::early_key(event.time, at));
-        self.push(at, lane, key, Kind::End, 0, event)
+        self.push(lane, key, Kind::End, 0, event)
     }
 
     /// Notes an event that the consumer keeps to itself, and may make an attachment of.
-    pub fn label(&mut self, at: Offset, event: Event<'_>) -> Label {
+    pub fn label(&mut self, event: Event<'_>) -> Label {
         self.note(event.thread, event.time);
-        Label(self.frame(at, event))
+        Label(self.frame(event))
     }
 
     /// Takes a [`Record::SamplingEnd`].
@@ -319,30 +321,29 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
 
     /// The raw number of an event's name and category.
     #[inline(always)]
-    pub fn frame(&mut self, at: Offset, event: Event<'_>) -> u32 {
+    pub fn frame(&mut self, event: Event<'_>) -> u32 {
         let Event { category, name, .. } = event;
         let (category, label_key) = if self.describer.shows_categories() {
             (category, event.label_key())
         } else {
             (Text::EMPTY, name.fingerprint())
         };
-        self.frames.number(label_key, at, move || RawFrame::Label {
-            name: name.as_str().into(),
-            category: category.as_str().into(),
+        let labels = &self.shared.labels;
+        self.frames.number_by(label_key, move |frames| {
+            labels.number(label_key, [name.as_str(), category.as_str()], || frames.next_number())
         })
     }
 
     #[inline(always)]
     fn push(
         &mut self,
-        at: Offset,
         lane: LaneOf,
         key: Key,
         kind: Kind,
         value: u64,
         event: Event<'_>,
     ) -> Result<()> {
-        let (frame, args) = (self.frame(at, event), event.args);
+        let (frame, args) = (self.frame(event), event.args);
         let mut payload = &[][..];
         if D::TIMELINE && !args.is_empty() {
             self.payload.truncate(0);
@@ -372,7 +373,7 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
             }
             _ => return self.other_event(at, event, Kind::Instant, losses),
         };
-        self.push(at, LaneOf::Thread(event.thread), key, kind, 0, event)
+        self.push(LaneOf::Thread(event.thread), key, kind, 0, event)
     }
 
     #[inline(never)]
@@ -402,7 +403,7 @@ impl<'s, 'a, D: Describer> Gatherer<'s, 'a, D> {
             EventKind::Instant(scope) => on_thread(instant, scope as u64),
             _ => on_thread(instant, 0),
         };
-        self.push(at, lane, key, kind, value, event)
+        self.push(lane, key, kind, value, event)
     }
 
     fn log(&mut self, at: Offset, log: Log<'_>, out: &mut Outbox<'_, Facts>) -> Result<()> {

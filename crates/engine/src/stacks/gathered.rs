@@ -129,13 +129,14 @@ impl<'a> Gathering<'a> {
         epilogue: Epilogue,
         naming: Naming,
     ) -> Result<Gathered<'a>> {
-        let Self { shared, sorter, learned } = self;
+        let Self { mut shared, sorter, learned } = self;
         let ((names, memory), mut totals) = (learned.into_inner(), shared.totals.into_inner());
         let Epilogue { mut listing, sampling, span, bounds, priorities, metadata } = epilogue;
         let mut builder = SymbolsBuilder::default();
         let resolved = listing.take_resolved(&mut builder);
-        let raw = shared.frames.into_values();
+        let raw = (shared.frames.into_sorted(), shared.labels.sorted());
         let mut remap = Remap::new(context, (naming, builder), &listing.frames, raw, &memory)?;
+        drop(shared.labels);
         let mut sampled = StackTable::default();
         let shared_ids = remap.raw_stacks(shared.samples.into_inner(), &mut sampled);
         let mut listed_ids = remap.listed_stacks(listing.stacks, &mut sampled);

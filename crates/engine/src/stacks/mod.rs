@@ -10,6 +10,7 @@ mod edges;
 mod frames;
 mod gathered;
 mod incomplete;
+mod labels;
 mod listing;
 mod modules;
 mod native;

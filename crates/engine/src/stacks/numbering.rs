@@ -5,6 +5,8 @@ use std::hash::Hash;
 use hashbrown::HashTable;
 use tracemill_model::Fingerprint;
 
+use crate::huge_pages;
+
 pub(super) struct Numbering<T> {
     pub(super) list: Vec<T>,
     /// Each number with half of its value's hash, so that growing need not visit the values.
@@ -22,11 +24,32 @@ impl<T: Hash + Eq> Numbering<T> {
         self.number_hashed(Fingerprint::of(&value), value)
     }
 
+    /// If `ORDER`, no later value can equal this one but the next, which spares it a place in the table.
+    pub(super) fn number_in<const ORDER: bool>(&mut self, value: T) -> u32 {
+        if !ORDER {
+            return self.number(value);
+        }
+        let half = Fingerprint::of(&value).0 as u32;
+        let is_same =
+            |&(number, known): &(u32, u32)| known == half && self.list[number as usize] == value;
+        if let Some(&(number, _)) = self.numbers.find(widened(half), is_same) {
+            return number;
+        }
+        if self.list.last() != Some(&value) {
+            self.list.push(value);
+        }
+        self.list.len() as u32 - 1
+    }
+
+    pub(super) fn reserve(&mut self, more: usize) {
+        self.list.reserve_exact(more);
+        huge_pages::advise(&mut self.list);
+    }
+
     /// `hash` is that of `value`. Only its low half is used.
     pub(super) fn number_hashed(&mut self, hash: Fingerprint, value: T) -> u32 {
         let (Self { list, numbers }, half) = (self, hash.0 as u32);
-        // The table takes bits from both ends.
-        let widened = |half: u32| u64::from(half) * 0x1_0000_0001;
+
         let is_same =
             |&(number, known): &(u32, u32)| known == half && list[number as usize] == value;
         let entry = numbers.entry(widened(half), is_same, |&(_, known)| widened(known));
@@ -36,4 +59,9 @@ impl<T: Hash + Eq> Numbering<T> {
         }
         number
     }
+}
+
+/// The table takes bits from both ends of a hash.
+fn widened(half: u32) -> u64 {
+    u64::from(half) * 0x1_0000_0001
 }

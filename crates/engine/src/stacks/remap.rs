@@ -4,12 +4,12 @@ use tracemill_model::{CodeAddress, FunctionKind, Loss, Losses, NamedFrame, Offse
 use tracemill_symbols::{Role, classify};
 
 use super::frames::{RawFrame, Sighting};
+use super::labels::Numbered;
 use super::modules::Memory;
 use super::native::{self, Found, Wanted};
 use super::symbols::SymbolsBuilder;
 use super::{Frame, FrameId, StackId, StackTable, Symbols};
-use crate::sort::by_text;
-use crate::{Context, Result};
+use crate::{Context, Result, huge_pages};
 
 /// Which frames a consumer wants.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -49,23 +49,14 @@ pub(super) struct Remap {
 }
 
 impl Remap {
+    /// `sampled` and `labels` are sorted, so that the order of the result depends on the content alone.
     pub(super) fn new(
         context: &Context,
         (naming, builder): (Naming, SymbolsBuilder),
         listed: &[NamedFrame],
-        raw: impl Iterator<Item = (RawFrame, Sighting)>,
+        (mut sampled, labels): (Vec<(RawFrame, Sighting)>, Vec<Numbered<'_>>),
         memory: &Memory,
     ) -> Result<Self> {
-        let (mut labels, mut sampled) = (Vec::new(), Vec::new());
-        for (frame, seen) in raw {
-            match frame {
-                RawFrame::Label { name, category } => labels.push((name, category, seen.number)),
-                _ => sampled.push((frame, seen)),
-            }
-        }
-        // So that the order of the result depends on the content alone.
-        sampled.sort_unstable();
-        by_text::sort(&mut labels, |(name, ..)| name);
         let (mut losses, mut wanted) = (Losses::default(), Wanted::new());
         sampled.iter_mut().for_each(|(frame, seen)| locate(frame, seen.first, memory, &mut losses));
         let named = sampled.iter().filter_map(|(frame, seen)| match frame {
@@ -84,7 +75,7 @@ impl Remap {
 
         let unset = Expansion { start: 0, end: 0, role: Role::None, label: None };
         let (expanded, expansions) =
-            (Vec::new(), vec![unset; listed.len() + sampled.len() + labels.len()]);
+            (Vec::new(), huge_pages::filled(listed.len() + sampled.len() + labels.len(), unset));
         let mut remap = Self { naming, builder, expanded, expansions, listed: listed.len() };
         // Samples' frames go first, and so are sure of a colour among many categories.
 
@@ -95,6 +86,7 @@ impl Remap {
             let RawFrame::Named(frame) = frame else { unreachable!("addresses have been located") };
             remap.expand(listed.len() + number as usize, |remap| remap.add_named(&frame, &found));
         }
+        remap.builder.reserve(labels.len());
         for (name, category, number) in labels {
             remap.expand(listed.len() + number as usize, |remap| remap.add_label(name, category));
         }
@@ -107,10 +99,11 @@ impl Remap {
         self.expansions[index] = Expansion { start, end: self.expanded.len() as u32, role, label };
     }
 
-    fn add_label(&mut self, name: Box<str>, category: Box<str>) -> (Role, Option<FrameId>) {
-        let name =
-            if self.naming == Naming::Categories { category_name(&category).into() } else { name };
-        self.expanded.push(self.builder.label(name, category));
+    fn add_label(&mut self, name: &str, category: &str) -> (Role, Option<FrameId>) {
+        self.expanded.push(match self.naming {
+            Naming::Categories => self.builder.label::<false>(category_name(category), category),
+            _ => self.builder.label::<true>(name, category),
+        });
         (Role::None, None)
     }
 

@@ -101,19 +101,24 @@ impl Default for SymbolsBuilder {
 }
 
 impl SymbolsBuilder {
-    /// The frame of a slice or another event.
-    pub(super) fn label(&mut self, name: Box<str>, category: Box<str>) -> FrameId {
-        let function = FunctionId(self.functions.number(Function { name, ..Function::default() }));
-        let category =
-            self.categories.number(Group { name: String::from(category).into(), colour: "" });
-        self.number(Frame {
-            function,
-            category,
-            line: None,
-            file: None,
-            address: None,
-            inline_depth: 0,
-        })
+    /// Makes room for so many labels.
+    pub(super) fn reserve(&mut self, labels: usize) {
+        self.functions.reserve(labels);
+        self.frames.reserve(labels);
+    }
+
+    /// The frame of a slice or another event. If `IN_ORDER`, they come once each, by name, and after all
+    /// frames that they could equal. Then no later one needs to find it.
+    pub(super) fn label<const IN_ORDER: bool>(&mut self, name: &str, category: &str) -> FrameId {
+        let function = Function { name: name.into(), ..Function::default() };
+        let function = FunctionId(self.functions.number_in::<IN_ORDER>(function));
+        let category = match category {
+            "" => 0,
+            _ => self.categories.number(Group { name: String::from(category).into(), colour: "" }),
+        };
+        let frame =
+            Frame { function, category, line: None, file: None, address: None, inline_depth: 0 };
+        FrameId(self.frames.number_in::<IN_ORDER>(frame))
     }
 
     pub(super) fn named(

@@ -86,3 +86,14 @@ fn a_closed_pipe_ends_the_run_quietly() {
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), output.stderr), (Some(0), vec![]));
 }
+
+#[test]
+fn the_log_has_the_serial_times_of_each_pass() {
+    let sandbox = Sandbox::new(&generated(Shape::Calls, 300_000).0);
+    let logged = sandbox.tracemill("top in.fxt").env("TRACEMILL_LOG", "debug").run().exits(0);
+    let passes = logged.stderr.lines().filter(|line| {
+        [" all=", " source=", " in_turn=", " emitter="].iter().all(|field| line.contains(field))
+    });
+    assert_eq!(passes.count(), 2);
+    sandbox.tracemill("top in.fxt").run().exits(0).says_nothing();
+}

@@ -48,6 +48,16 @@ fn inline_strings() {
 }
 
 #[test]
+fn a_name_for_each_slice() {
+    assert_always_the_same(&generated(Shape::Names, 1 << 20).0, 0);
+}
+
+#[test]
+fn a_provider_switch_every_few_records() {
+    assert_always_the_same(&generated(Shape::Providers, 1 << 20).0, 0);
+}
+
+#[test]
 fn a_damaged_trace() {
     let (mut trace, _) = generated(Shape::System, 2 << 20);
     trace.chunks_mut(99_991).skip(1).for_each(|part| part[..64].fill(0x0e));

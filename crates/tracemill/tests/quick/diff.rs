@@ -194,3 +194,22 @@ fn an_output_never_replaces_a_run() {
     sandbox.tracemill("diff in.fxt new.json -o out.txt").run().exits(2).says(".svg");
     sandbox.tracemill("diff - -").run_piped(b"").exits(1).says("only one");
 }
+
+#[test]
+fn a_name_that_is_next_to_nothing_on_one_side_keeps_its_value_there() {
+    let run = |length: u64| {
+        let mut fxt = trace();
+        for index in 0..5000 {
+            fxt.complete(index * 100..index * 100 + 100, THREAD, "c", &format!("request {index}"));
+        }
+        fxt.complete(500_000..500_000 + length, THREAD, "c", "grows").to_vec()
+    };
+    for (base, new) in [(1, 400_000), (400_000, 1)] {
+        let found = diff(&run(base), &run(new), "--json --limit 0").0.exits(0).json();
+        let of_slices =
+            list(&found["changes"]).iter().filter(|change| change["subject"] == "slice");
+        let selves = of_slices.filter(|change| change["measure"] == "self");
+        let values = Vec::from_iter(selves.map(|of| json!([of["name"], of["base"], of["new"]])));
+        assert_eq!(values, [json!(["grows", base as f64, new as f64])]);
+    }
+}

@@ -36,7 +36,7 @@ fn faithful_copy(original: &[u8]) -> Vec<u8> {
 
 #[test]
 fn every_generated_shape() {
-    for shape in Shape::ALL {
+    for shape in Shape::ALL.into_iter().chain(Shape::ODD) {
         let (original, _) = generated(shape, 700_000);
         let copy = faithful_copy(&original);
         assert!(same_top(&original, &copy) > 0, "{shape:?}");

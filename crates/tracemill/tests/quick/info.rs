@@ -16,7 +16,7 @@ fn pick(list: &Value, keys: &[&str]) -> Vec<Value> {
 
 #[test]
 fn json_agrees_with_the_generator_on_every_shape() {
-    for shape in Shape::ALL {
+    for shape in Shape::ALL.into_iter().chain(Shape::ODD) {
         let (trace, truth) = generated(shape, 1 << 20);
         let info = info(&trace, "--json").exits(0).says_nothing().json();
         assert_eq!(

@@ -8,7 +8,8 @@ use crate::support::{DIALECTS, Profile, assert_same, convert, generated, info, s
 
 #[test]
 fn chrome_keeps_the_call_tree_of_every_kind_of_trace() {
-    let kinds = Shape::ALL.map(Kind::from).into_iter().chain(Format::ALL.map(Kind::from));
+    let shapes = Shape::ALL.into_iter().chain(Shape::ODD);
+    let kinds = shapes.map(Kind::from).chain(Format::ALL.map(Kind::from));
     for kind in kinds {
         let (trace, _) = generated(kind, 600_000);
         assert!(same_top(&trace, &convert(&trace, "chrome").exits(0).stdout) > 0, "{kind:?}");

@@ -177,7 +177,7 @@ impl<'s, 'a> Records<'s, 'a> {
         match event.kind {
             EventKind::Flow(phase, id) => {
                 out.losses.add(Loss::FlowLabelDropped, at);
-                return self.flows.push(at, event, (phase, id), self.gatherer.label(at, event));
+                return self.flows.push(at, event, (phase, id), self.gatherer.label(event));
             }
             EventKind::Counter(id) => self.wait_if_new_series(event, id, out),
             _ if args.is_empty() => {}
