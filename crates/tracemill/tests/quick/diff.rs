@@ -205,7 +205,7 @@ fn a_name_that_is_next_to_nothing_on_one_side_keeps_its_value_there() {
         fxt.complete(500_000..500_000 + length, THREAD, "c", "grows").to_vec()
     };
     for (base, new) in [(1, 400_000), (400_000, 1)] {
-        let found = diff(&run(base), &run(new), "--json --limit 0").0.exits(0).json();
+        let found = diff(&run(base), &run(new), "--json").0.exits(0).json();
         let of_slices =
             list(&found["changes"]).iter().filter(|change| change["subject"] == "slice");
         let selves = of_slices.filter(|change| change["measure"] == "self");
