@@ -11,6 +11,7 @@ mod figures;
 mod info;
 pub mod metrics;
 pub mod records;
+mod rows;
 mod slowest;
 mod top;
 

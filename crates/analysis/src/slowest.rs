@@ -1,7 +1,6 @@
 //! How long the slices of each name took, and which took longest.
 
 use std::cmp::Reverse;
-
 use std::fmt::Write;
 use std::ops::Range;
 

@@ -9,14 +9,14 @@ const MOST_RATIO: u64 = 1000;
 
 /// What becomes of the unpacked bytes, which decides how many may come at any ratio.
 #[derive(Clone, Copy)]
-pub enum Content {
+pub enum Fate {
     /// They pass through.
     Streamed,
     /// They stay in memory, in some form.
     Held,
 }
 
-impl Content {
+impl Fate {
     /// Fails if `produced` bytes are more than `stored` ones can stand for.
     pub fn check(self, stored: u64, produced: u64) -> io::Result<()> {
         let free = match self {
@@ -36,15 +36,15 @@ impl Content {
 /// One limit for all members of a file and all their layers, which clones share.
 #[derive(Clone)]
 pub struct Allowance {
-    content: Content,
+    fate: Fate,
     stored: u64,
     produced: Arc<AtomicU64>,
 }
 
 impl Allowance {
     /// For a file of `stored` bytes.
-    pub fn new(content: Content, stored: u64) -> Self {
-        Self { content, stored, produced: Arc::default() }
+    pub fn new(fate: Fate, stored: u64) -> Self {
+        Self { fate, stored, produced: Arc::default() }
     }
 
     /// Counts `len` more bytes, and fails if that makes too many.
@@ -55,7 +55,7 @@ impl Allowance {
 
     /// Fails if there have been too many.
     pub fn check(&self) -> io::Result<()> {
-        self.content.check(self.stored, self.produced.load(Relaxed))
+        self.fate.check(self.stored, self.produced.load(Relaxed))
     }
 
     /// A reader that spends all that `reader` gives.

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
 
-use tracemill_guard::expansion::{Allowance, Content};
+use tracemill_guard::expansion::{Allowance, Fate};
 use zip::ZipArchive;
 
 use crate::Error;
@@ -86,7 +86,7 @@ impl Search<'_> {
             return Ok(());
         }
         file.rewind()?;
-        let allowance = Allowance::new(Content::Held, file.get_ref().metadata()?.len());
+        let allowance = Allowance::new(Fate::Held, file.get_ref().metadata()?.len());
         let mut apk = ZipArchive::new(file).map_err(damaged)?;
         let names = apk.file_names_raw().enumerate();
         let members = names.filter(|(_, name)| name.ends_with(b".dex")).map(|(index, _)| index);

@@ -9,6 +9,7 @@ use tracemill_model::Unit;
 use super::facts::{Facts, Lengths, Observation, Weighing, Weights, variances};
 use super::{Measure, Run, Subject};
 use crate::figures::{ByName, Work};
+use crate::rows::join_neighbours;
 use crate::{CpuUse, Figures, TreeNode, top};
 
 /// The nodes of each run that a flame graph is made from.
@@ -72,13 +73,7 @@ impl Summary {
         summary.add_scheduling(&figures.cpu);
         // They came in a few stretches that are each in order, which a stable sort merges.
         summary.rows.sort_by(|a, b| a.0.cmp(&b.0));
-        summary.rows.dedup_by(|(key, later), (first_key, first)| {
-            let is_same = key == first_key;
-            if is_same {
-                first.absorb(std::mem::take(later));
-            }
-            is_same
-        });
+        join_neighbours(&mut summary.rows, Facts::absorb);
         summary.rows.shrink_to_fit();
         summary
     }

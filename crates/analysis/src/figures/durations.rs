@@ -56,7 +56,6 @@ impl Durations {
 
     fn offer(&mut self, long: Long, instances: usize) {
         // Few names get a second, where there are millions.
-
         self.longest.reserve_exact(1);
         self.longest.insert(self.longest.partition_point(|known| *known < long), long);
         self.longest.truncate(instances);

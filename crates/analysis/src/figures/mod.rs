@@ -19,6 +19,7 @@ use tracemill_model::{Nanos, Thread};
 use crate::activity::{Activity, Grid};
 use crate::counters::Counter;
 use crate::cpu::{self, CpuUse};
+use crate::rows::join_neighbours;
 use crate::top::Grouping;
 use collector::{Arguments, Measurer};
 use durations::Table;
@@ -173,13 +174,7 @@ fn by_name(mut rows: Vec<(FrameId, Durations)>, symbols: &Symbols, instances: us
     rows.sort_by_cached_key(|&(frame, _)| frame);
     let mut rows = Vec::from_iter(rows.into_iter().map(|(frame, of)| (name(frame).clone(), of)));
     rows.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-    rows.dedup_by(|(name, later), (first_name, first)| {
-        let is_same = name == first_name;
-        if is_same {
-            first.absorb(mem::take(later), instances);
-        }
-        is_same
-    });
+    join_neighbours(&mut rows, |first, later| first.absorb(later, instances));
     rows.iter_mut().for_each(|(_, of)| of.lengths.seal());
     rows
 }

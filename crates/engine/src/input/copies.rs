@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
-use tracemill_guard::expansion::{Allowance, Content};
+use tracemill_guard::expansion::{Allowance, Fate};
 use tracemill_model::Offset;
 
 use super::mapped::{Mapped, Mapping};
@@ -58,7 +58,7 @@ impl Input {
             Source::Mapped(_) => self.position.0,
             Source::Stream(stream) => stream.progress().0,
         };
-        Allowance::new(Content::Streamed, stored)
+        Allowance::new(Fate::Streamed, stored)
     }
 
     /// An input of what `member` unpacks, which may itself be compressed. If unpacking gives out,

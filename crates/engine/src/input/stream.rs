@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use tracemill_guard::expansion::{Allowance, Content};
+use tracemill_guard::expansion::{Allowance, Fate};
 use tracemill_model::Offset;
 
 use super::Owner;
@@ -206,6 +206,6 @@ impl Stream {
         }
         self.retired.push(std::mem::replace(&mut self.block, Arc::new(block)));
         self.unread = 0..filled;
-        Content::Streamed.check(self.stored_read.load(Relaxed), self.produced)
+        Fate::Streamed.check(self.stored_read.load(Relaxed), self.produced)
     }
 }

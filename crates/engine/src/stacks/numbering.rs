@@ -24,40 +24,36 @@ impl<T: Hash + Eq> Numbering<T> {
         self.number_hashed(Fingerprint::of(&value), value)
     }
 
-    /// If `ORDER`, no later value can equal this one but the next, which spares it a place in the table.
-    pub(super) fn number_in<const ORDER: bool>(&mut self, value: T) -> u32 {
-        if !ORDER {
-            return self.number(value);
-        }
-        let half = Fingerprint::of(&value).0 as u32;
-        let is_same =
-            |&(number, known): &(u32, u32)| known == half && self.list[number as usize] == value;
-        if let Some(&(number, _)) = self.numbers.find(widened(half), is_same) {
-            return number;
-        }
-        if self.list.last() != Some(&value) {
+    /// `hash` is that of `value`.
+    pub(super) fn number_hashed(&mut self, hash: Fingerprint, value: T) -> u32 {
+        self.find(hash, &value).unwrap_or_else(|| {
+            let entry = (self.list.len() as u32, hash.0 as u32);
+            self.numbers.insert_unique(widened(entry.1), entry, |&(_, half)| widened(half));
             self.list.push(value);
-        }
-        self.list.len() as u32 - 1
+            entry.0
+        })
+    }
+
+    /// For a value that no later one can equal but the next, which spares it a place in the table.
+    pub(super) fn number_in_order(&mut self, value: T) -> u32 {
+        self.find(Fingerprint::of(&value), &value).unwrap_or_else(|| {
+            if self.list.last() != Some(&value) {
+                self.list.push(value);
+            }
+            self.list.len() as u32 - 1
+        })
+    }
+
+    fn find(&self, hash: Fingerprint, value: &T) -> Option<u32> {
+        let is_same = |&(number, half): &(u32, u32)| {
+            half == hash.0 as u32 && self.list[number as usize] == *value
+        };
+        self.numbers.find(widened(hash.0 as u32), is_same).map(|&(number, _)| number)
     }
 
     pub(super) fn reserve(&mut self, more: usize) {
         self.list.reserve_exact(more);
         huge_pages::advise(&mut self.list);
-    }
-
-    /// `hash` is that of `value`. Only its low half is used.
-    pub(super) fn number_hashed(&mut self, hash: Fingerprint, value: T) -> u32 {
-        let (Self { list, numbers }, half) = (self, hash.0 as u32);
-
-        let is_same =
-            |&(number, known): &(u32, u32)| known == half && list[number as usize] == value;
-        let entry = numbers.entry(widened(half), is_same, |&(_, known)| widened(known));
-        let (number, _) = *entry.or_insert((list.len() as u32, half)).get();
-        if number as usize == list.len() {
-            list.push(value);
-        }
-        number
     }
 }
 

@@ -78,7 +78,6 @@ impl Remap {
             (Vec::new(), huge_pages::filled(listed.len() + sampled.len() + labels.len(), unset));
         let mut remap = Self { naming, builder, expanded, expansions, listed: listed.len() };
         // Samples' frames go first, and so are sure of a colour among many categories.
-
         for (index, frame) in listed.iter().enumerate() {
             remap.expand(index, |remap| remap.add_named(frame, &found));
         }

@@ -111,14 +111,18 @@ impl SymbolsBuilder {
     /// frames that they could equal. Then no later one needs to find it.
     pub(super) fn label<const IN_ORDER: bool>(&mut self, name: &str, category: &str) -> FrameId {
         let function = Function { name: name.into(), ..Function::default() };
-        let function = FunctionId(self.functions.number_in::<IN_ORDER>(function));
+        let function = FunctionId(if IN_ORDER {
+            self.functions.number_in_order(function)
+        } else {
+            self.functions.number(function)
+        });
         let category = match category {
             "" => 0,
             _ => self.categories.number(Group { name: String::from(category).into(), colour: "" }),
         };
         let frame =
             Frame { function, category, line: None, file: None, address: None, inline_depth: 0 };
-        FrameId(self.frames.number_in::<IN_ORDER>(frame))
+        if IN_ORDER { FrameId(self.frames.number_in_order(frame)) } else { self.number(frame) }
     }
 
     pub(super) fn named(

@@ -152,11 +152,12 @@ impl<'s, 'a> Ftrace<'s, 'a> {
                     wakeup(&line, time, dialect).ok_or(Loss::MalformedRecord)
                 }
                 (_, "sched_waking" | "sched_wakeup", _) => continue,
-                // The other names are those of old kernels, and of trace-cmd.
+                // The other names are those of old kernels, and of trace-cmd, which repeats the usual one.
                 (Ok(time), "tracing_mark_write" | "0" | "print", _) => {
-                    if !line.body.starts_with("trace_event_clock_sync") {
+                    let body = line.body.strip_prefix("tracing_mark_write: ").unwrap_or(line.body);
+                    if !body.starts_with("trace_event_clock_sync") {
                         markers::set_aside(
-                            line.body,
+                            body,
                             (at, time, pid, tid),
                             findings,
                             &mut self.markers,

@@ -109,7 +109,10 @@ fn give(body: &str, at: Offset, time: Nanos, thread: Thread, sink: &mut dyn Sink
         EventKind::Async(phase, textual_id::number(id.as_bytes()))
     };
     match (phase, pid, around_number(rest), rest.split_once('|')) {
-        ("B", Some(_), ..) => event(EventKind::Begin, thread, ["", rest], None),
+        // Its end closes a slice whatever the pid is.
+        ("B", ..) if let Some(name) = body.splitn(3, '|').nth(2) => {
+            event(EventKind::Begin, thread, ["", name], None)
+        }
         ("E", ..) => event(EventKind::End, thread, ["", ""], None),
         ("I", Some(_), ..) => event(EventKind::Instant(Scope::Thread), thread, ["", rest], None),
         ("N", Some(_), _, Some((track, name))) => {

@@ -139,19 +139,26 @@ fn frame(context: &Context, name: &[u8], at: Offset) -> NamedFrame {
         context.count(Loss::InvalidUtf8, at);
     }
     let category = if name.ends_with(KERNEL) { Category::KERNEL } else { Category::NONE };
-    NamedFrame { name: without_joiners(&name).into(), category, ..NamedFrame::default() }
+    NamedFrame { name: unguarded(&name).into(), category, ..NamedFrame::default() }
 }
 
-/// Our writer has a word joiner where a name would seem to hold a weight or start a comment.
-fn without_joiners(name: &str) -> Cow<'_, str> {
-    const WORD_JOINER: char = '\u{2060}';
+/// Our writer has a word joiner where a name would seem to hold a weight or start a comment. Stored
+/// files may have a no-break space in place of the space there.
+fn unguarded(name: &str) -> Cow<'_, str> {
     let is_number = |word: &str| word.chars().all(|c| c.is_numeric() || c == '.');
-    let name: Cow<'_, str> = match name.rsplit_once(WORD_JOINER) {
-        Some((start, last)) if is_number(last) => [start, last].concat().into(),
-        _ => name.into(),
-    };
-    match name.strip_prefix('#').and_then(|rest| rest.strip_prefix(WORD_JOINER)) {
-        Some(rest) => format!("#{rest}").into(),
-        None => name,
+    let mut name = Cow::from(name);
+    for (guard, meant) in [('\u{2060}', ""), ('\u{a0}', " ")] {
+        let before = name.len();
+        if let Some((start, last)) = name.rsplit_once(guard).filter(|(_, last)| is_number(last)) {
+            name = [start, meant, last].concat().into();
+        }
+        if let Some(rest) = name.strip_prefix('#').and_then(|rest| rest.strip_prefix(guard)) {
+            name = ["#", meant, rest].concat().into();
+        }
+        // A file with joiners has its no-break spaces from the trace.
+        if name.len() < before {
+            break;
+        }
     }
+    name
 }

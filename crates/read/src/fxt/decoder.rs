@@ -138,7 +138,6 @@ fn metadata(
     repairs: &Repairs,
 ) -> Decoded<News> {
     const PROVIDER_INFO: u64 = 1;
-
     const PROVIDER_EVENT: u64 = 3;
     const TRACE_INFO: u64 = 4;
     const BUFFER_FILLED: u64 = 0;

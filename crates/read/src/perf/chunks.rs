@@ -4,7 +4,7 @@ use std::ops::Deref;
 
 use tracemill_engine::Result;
 use tracemill_engine::input::{Bytes, Input};
-use tracemill_guard::expansion::Content;
+use tracemill_guard::expansion::Fate;
 use tracemill_model::{Loss, Losses, Offset};
 use zstd::stream::raw::{Decoder, InBuffer, Operation, OutBuffer};
 
@@ -86,7 +86,7 @@ impl Chunks {
         loop {
             let at = input.position().plus(self.added);
             if self.unpacker.is_busy {
-                let expansion = Content::Streamed.check(input.position().0, self.unpacker.produced);
+                let expansion = Fate::Streamed.check(input.position().0, self.unpacker.produced);
                 expansion.map_err(|cause| input.unusable(cause.to_string()))?;
                 match self.unpack(at, losses) {
                     Some(chunk) => return Ok(Some(chunk)),

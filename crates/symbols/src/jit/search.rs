@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use flate2::read::MultiGzDecoder;
-use tracemill_guard::expansion::{Allowance, Content};
+use tracemill_guard::expansion::{Allowance, Fate};
 use tracemill_model::Pid;
 
 use super::{Entries, JitFile, JitName, dump, map};
@@ -137,7 +137,7 @@ fn read(
     process: &JitProcess<'_>,
 ) -> Result<JitFile, &'static str> {
     let mut entries = Entries { layers: Vec::new(), is_timed, faults: 0 };
-    let allowance = Allowance::new(Content::Held, file.metadata().map_or(0, |about| about.len()));
+    let allowance = Allowance::new(Fate::Held, file.metadata().map_or(0, |about| about.len()));
     // A runtime that was killed leaves half a record. All before that is good.
     let broke_off = unpacked(path, file, &allowance)
         .and_then(|it| format(BufReader::with_capacity(64 << 10, it), &mut entries))

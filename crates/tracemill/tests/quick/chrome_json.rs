@@ -195,6 +195,8 @@ fn markers_of_every_form_keep_their_fields() {
         ("print: I|5|tap", json!(["i", "", "tap", null])),
         ("print: N|5|screen|on", json!(["i", "", "on", {"track": "screen"}])),
         ("print: B|side", json!(["i", "log", "log", {"message": "B|side"}])),
+        ("print: tracing_mark_write: I|5|pinch", json!(["i", "", "pinch", null])),
+        ("print: B||no pid", json!(["B", "", "no pid", null])),
     ];
     let lines = markers.iter().zip(1..).map(|((text, _), at)| format!("a-7 [0] {at}.0: {text}\n"));
     let trace = json!({"systemTraceEvents": String::from_iter(lines)}).to_string();

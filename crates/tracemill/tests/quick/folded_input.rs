@@ -62,6 +62,12 @@ fn decimals_scale_every_weight() {
 }
 
 #[test]
+fn names_that_were_stored_with_a_no_break_space_are_the_same_names() {
+    let stored = "#\u{a0}a;worker\u{a0}2 7\n#\u{2060} a;worker \u{2060}2 1\n";
+    assert_eq!(refolded(stored), "#\u{2060} a;worker \u{2060}2 8\n");
+}
+
+#[test]
 fn a_differential_file_shows_its_second_weights() {
     let outcome = convert(b"a;b 10 20\na;c 5 0\na;d 0 1\n", "folded").exits(0);
     assert_eq!(outcome.says("two weights").text(), "a;b 20\na;d 1\n");

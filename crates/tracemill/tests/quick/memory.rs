@@ -7,7 +7,7 @@ use std::process::Stdio;
 use tracemill_bench::encoder::{Encoder, EventKind, Value};
 use tracemill_bench::{Format, Shape, generate};
 
-use crate::support::{DIALECTS, INPUT, Sandbox, THREAD, generated, trace};
+use crate::support::{CHUNK_BYTES, DIALECTS, INPUT, Sandbox, THREAD, generated, trace};
 
 const LIMIT_KIB: u64 = 64 << 10;
 
@@ -64,6 +64,22 @@ fn short_events_that_name_a_long_string() {
 #[test]
 fn open_begins_at_one_time_that_name_a_long_string() {
     assert_bounded(&naming_a_long_string(3000, |trace, tid| trace.begin(1, (1, tid % 99), 0, 1)));
+}
+
+#[test]
+fn ever_fewer_switches_of_provider_before_many_ties() {
+    const CHUNKS: u64 = 160;
+    let mut trace = trace();
+    trace.provider_info(1, "a").thread(1, 10, 11).provider_info(2, "b").thread(1, 10, 12);
+    for chunk in 1..=CHUNKS {
+        for switch in 0..2 * (CHUNKS - chunk) {
+            trace.provider_section(1 + switch as u32 % 2).instant(chunk, 1, 0, 0);
+        }
+        while trace.len() < chunk as usize * CHUNK_BYTES {
+            trace.instant(chunk, 1, 0, 0);
+        }
+    }
+    assert_bounded(trace.as_bytes());
 }
 
 #[test]

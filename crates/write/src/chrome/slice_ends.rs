@@ -6,6 +6,9 @@ use std::ops::Range;
 use hashbrown::HashMap;
 use tracemill_model::{Fingerprint, Nanos, Offset, ProviderId, Thread};
 
+/// More than a piece has, unless its provider changes all the time.
+const USUAL_THREADS: usize = 1024;
+
 /// A thread's place in one piece's list. It may be stale, and is checked on each use.
 #[derive(Clone, Copy, Default)]
 pub(super) struct ThreadIndex(pub u32);
@@ -96,6 +99,11 @@ pub(super) struct SliceEnds {
 impl SliceEnds {
     pub(super) fn clear(&mut self) {
         self.end_stretch();
+        // A later piece may never come to a slot again.
+        for (index, state) in self.threads[..self.len].iter_mut().enumerate() {
+            state.edges.clear();
+            state.edges.shrink_to(if index < USUAL_THREADS { 64 } else { 4 });
+        }
         (self.len, self.provider) = (0, None);
     }
 
@@ -154,8 +162,7 @@ impl SliceEnds {
             match self.threads.get_mut(next) {
                 Some(old) => {
                     std::mem::swap(&mut fresh.edges, &mut old.edges);
-                    fresh.edges.clear();
-                    fresh.edges.shrink_to(64);
+
                     *old = fresh;
                 }
                 None => self.threads.push(fresh),
