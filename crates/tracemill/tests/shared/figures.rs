@@ -77,6 +77,9 @@ fn a_two_way_call_is_one_chain_of_arrows_between_named_slices() {
         );
         let ([arrows], problems) = perfetto::load(&named.stdout, [&query]);
         let expected = [10, 20, 30].map(|time| json!([time, time + 10, "demo/Echo.Say", 0]));
-        assert_eq!((arrows, problems), (expected.to_vec(), Vec::new()), "{format}");
+        // The kernel's buffer overflowed, which only this format can tell Perfetto.
+        let lost =
+            (format == "perfetto").then(|| json!(["traced_buf_trace_writer_packet_loss", 0, 1]));
+        assert_eq!((arrows, problems), (expected.to_vec(), Vec::from_iter(lost)), "{format}");
     }
 }
