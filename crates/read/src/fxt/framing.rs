@@ -1,5 +1,8 @@
 //! The tokenizer: finds record boundaries, and copies out the definitions that it passes.
 
+use std::hint::black_box;
+use std::mem;
+
 use tracemill_engine::input::{Bytes, Input};
 use tracemill_engine::{Reader, Result};
 use tracemill_model::{Loss, Losses};
@@ -7,7 +10,7 @@ use tracemill_model::{Loss, Losses};
 use super::decoder::FxtDecoder;
 use super::definitions::Definitions;
 use super::extent::{self, Extent, LOOKAHEAD_WORDS};
-use super::header::{Header, MOST_WORDS, Word};
+use super::header::{self, Header, MOST_WORDS, Word};
 use super::usual;
 
 /// A chunk ends at the first record boundary from here on. Its output should fit in a core's cache.
@@ -88,24 +91,36 @@ impl Tokenizer {
 /// of a wrong size, so it is zero if one of those comes first.
 fn whole_records(words: &[Word], definitions: &mut Vec<Word>) -> usize {
     let starts = &words[..words.len().min(CHUNK_WORDS)];
-    let (mut at, mut has_just_switched) = (0, false);
+    let (mut at, mut has_just_switched, mut is_fetched) = (0, false, false);
+    let mut define = |record: &[Word]| {
+        // Every other worker replays these, and of switches in a row needs only the last.
+        let switches = Header::new(record[0]).is_bare_switch();
+        if mem::replace(&mut has_just_switched, switches) && switches {
+            definitions.pop();
+        }
+        definitions.extend_from_slice(record);
+    };
     while at < starts.len() {
-        at = usual::last_of_run(starts, at);
+        let switch;
+        (at, switch) = usual::last_of_run(starts, at);
+        switch.into_iter().for_each(|switch| define(&[switch]));
         let Extent::Stated(size) = extent::of_first(&words[at..]) else { break };
         let Some(record) = words[at..].get(..size) else { break };
         let header = Header::new(record[0]);
         if header.is_definition() && header.0 != 0 {
-            // Every other worker replays these, and of switches in a row needs only the last.
-            if std::mem::replace(&mut has_just_switched, header.is_bare_switch())
-                && has_just_switched
-            {
-                definitions.pop();
-            }
-            definitions.extend_from_slice(record);
+            define(record);
+        } else if header.kind() == header::PROFILER && !mem::replace(&mut is_fetched, true) {
+            fetch(&starts[at..]);
         }
         at += size;
     }
     at
+}
+
+/// Backtraces are so long that each step to the next would wait for memory. These loads overlap.
+fn fetch(words: &[Word]) {
+    const CACHE_LINE_WORDS: usize = 8;
+    black_box(words.iter().step_by(CACHE_LINE_WORDS).fold(0, |all, word| all | word[0]));
 }
 
 fn skip_to_sound_records(input: &mut Input) -> Result<()> {

@@ -5,9 +5,10 @@ use super::records::is_bare_slice_end;
 
 /// The start of the last record in the run of usual ones from `at`, or `at` if there is none. That
 /// one is left to be examined, since a size that is only slightly wrong shows by ending the run.
+/// Also returns the latest switch of provider before it.
 #[inline(always)]
-pub(super) fn last_of_run(words: &[Word], mut at: usize) -> usize {
-    let mut last = at;
+pub(super) fn last_of_run(words: &[Word], mut at: usize) -> (usize, Option<Word>) {
+    let (mut last, mut switches) = (at, [usize::MAX; 2]);
     while let Some(header) = words.get(at).copied().map(Header::new) {
         // Each step waits for the load before it, except where the sizes can be guessed.
         if is_bare_slice_end(header) {
@@ -18,11 +19,14 @@ pub(super) fn last_of_run(words: &[Word], mut at: usize) -> usize {
         } else if is_usual(header) {
             last = at;
             at += header.small_size();
+        } else if header.is_bare_switch() {
+            (last, switches) = (at, [switches[1], at]);
+            at += 1;
         } else {
             break;
         }
     }
-    last
+    (last, words.get(switches[usize::from(switches[1] != last)]).copied())
 }
 
 /// Has no branch on the type, because events and scheduling alternate unpredictably.
