@@ -64,8 +64,7 @@ impl Header {
     /// Whether it is all of a record that selects a provider.
     #[inline(always)]
     pub(super) fn is_bare_switch(self) -> bool {
-        const ID: u64 = (u32::MAX as u64) << 20;
-        self.0 & !ID == METADATA | 1 << 4 | PROVIDER_SECTION << 16
+        self.bits(0, 19) == METADATA | 1 << 4 | PROVIDER_SECTION << 16
     }
 
     /// This header with another size. Not for a large record.

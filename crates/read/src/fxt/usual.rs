@@ -1,5 +1,7 @@
 //! The tokenizer's hot loop: passes over common records whose headers alone look right.
 
+use std::hint::select_unpredictable;
+
 use super::header::{self, Header, Word};
 use super::records::is_bare_slice_end;
 
@@ -8,7 +10,7 @@ use super::records::is_bare_slice_end;
 /// Also returns the latest switch of provider before it.
 #[inline(always)]
 pub(super) fn last_of_run(words: &[Word], mut at: usize) -> (usize, Option<Word>) {
-    let (mut last, mut switches) = (at, [usize::MAX; 2]);
+    let (mut last, mut earlier, mut latest) = (at, usize::MAX, usize::MAX);
     while let Some(header) = words.get(at).copied().map(Header::new) {
         // Each step waits for the load before it, except where the sizes can be guessed.
         if is_bare_slice_end(header) {
@@ -17,19 +19,19 @@ pub(super) fn last_of_run(words: &[Word], mut at: usize) -> (usize, Option<Word>
                 + 2 * pairs.take_while(|[_, next]| is_bare_slice_end(Header::new(*next))).count();
             at = last + 2;
         } else if is_usual(header) {
+            let is_switch = header.kind() == header::METADATA;
+            earlier = select_unpredictable(is_switch, latest, earlier);
+            latest = select_unpredictable(is_switch, at, latest);
             last = at;
             at += header.small_size();
-        } else if header.is_bare_switch() {
-            (last, switches) = (at, [switches[1], at]);
-            at += 1;
         } else {
             break;
         }
     }
-    (last, words.get(switches[usize::from(switches[1] != last)]).copied())
+    (last, words.get(if latest == last { earlier } else { latest }).copied())
 }
 
-/// Has no branch on the type, because events and scheduling alternate unpredictably.
+/// Has no branch on the type, because events, scheduling and switches of provider alternate unpredictably.
 #[inline(always)]
 fn is_usual(header: Header) -> bool {
     let form = header.bits(16, 23) << 4 | header.kind();
@@ -59,6 +61,10 @@ static SIZES: [[[Sizes; 2]; 2]; 4096] = {
         sizes[bits << 4 | header::EVENT as usize] = [[(least, count); 2], [(least + 2, count); 2]];
         // Weights have one word. A switch has a second thread, and a wakeup may have a waker.
         sizes[bits << 4 | header::SCHEDULER as usize] = [[NONE, (3 + low, 2)]; 2];
+        // No other metadata is usual.
+        if low as u64 == header::PROVIDER_SECTION {
+            sizes[bits << 4 | header::METADATA as usize] = [[(1, 1), NONE]; 2];
+        }
         bits += 1;
     }
     sizes

@@ -74,6 +74,30 @@ fn redefined_slots_hold_their_newest_value_across_many_chunks() {
 }
 
 #[test]
+fn the_latest_of_frequent_switches_holds_at_a_definition_and_at_a_chunk_s_end() {
+    let (mut trace, mut expected, mut rng) = (trace(), Vec::new(), fastrand::Rng::with_seed(9));
+    let (mut names, mut provider) = ([0, 1, 2, 3, 4], 0);
+    for id in [4, 3, 2, 1, 0] {
+        trace.provider_info(id, "app").thread(1, 10, 11).string(1, id.to_string());
+    }
+    while trace.len() < 12 * CHUNK_BYTES {
+        if rng.bool() {
+            provider = rng.usize(..names.len());
+            trace.provider_section(provider as u32);
+        } else if rng.u32(..2000) == 0 {
+            names[provider] = trace.len();
+            trace.string(1, names[provider].to_string());
+        } else {
+            trace.instant(1, 1, 0, 1);
+            expected.push(json!(names[provider].to_string()));
+        }
+    }
+    let command = "convert in.fxt -o - --to fuchsia-json --threads 4";
+    let events = Sandbox::new(trace.as_bytes()).tracemill(command).run().exits(0).events();
+    assert_same("names", column(&events, "name"), expected);
+}
+
+#[test]
 fn ticks_are_rounded_down_and_a_duration_is_the_difference_of_its_ends() {
     let mut trace = trace();
     // A tick is 41 2/3 ns, so equal lengths in ticks differ in nanoseconds.
