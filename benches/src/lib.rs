@@ -13,9 +13,6 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
-#![deny(missing_docs)]
-#![forbid(unsafe_code)]
-
 mod message;
 pub mod truth;
 mod workload;

@@ -51,7 +51,7 @@ impl Percentiles {
 #[derive(Default)]
 pub(crate) struct Distribution {
     /// Most names of a trace with millions have one slice.
-    exact: SmallVec<[f64; 2]>,
+    exact: SmallVec<f64, 2>,
     sketch: Option<Box<DDSketch>>,
     has_fractions: bool,
 }

@@ -66,10 +66,7 @@ impl Spill {
 
     fn claim(&self, size: usize) -> Option<Claim<'_>> {
         let grow = |used: usize| Some(used + size).filter(|&used| used <= self.allowance);
-        self.in_memory
-            .fetch_update(Relaxed, Relaxed, grow)
-            .ok()
-            .map(|_| Claim { size, spill: self })
+        self.in_memory.try_update(Relaxed, Relaxed, grow).ok().map(|_| Claim { size, spill: self })
     }
 
     fn store(&self, frames: &[u8]) -> io::Result<Part<'_>> {

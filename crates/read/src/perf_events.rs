@@ -28,7 +28,7 @@ pub(crate) fn period_unit(name: &str) -> Unit {
 pub(crate) fn find(context: &Context, names: &[&str]) -> Option<usize> {
     let Some(wanted) = context.event.as_deref() else { return (!names.is_empty()).then_some(0) };
     // `perf script` prints a colon after the name.
-    let whole = wanted.strip_suffix(':').unwrap_or(wanted);
+    let whole = wanted.trim_suffix(':');
     let exact = names.iter().position(|&name| name == whole);
     exact.or_else(|| names.iter().position(|name| bare(name) == wanted))
 }

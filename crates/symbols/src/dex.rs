@@ -94,7 +94,7 @@ fn type_name(descriptor: &str) -> String {
         "S" => "short",
         "V" => "void",
         "Z" => "boolean",
-        _ => element.strip_prefix('L').and_then(|name| name.strip_suffix(';')).unwrap_or(element),
+        _ => element.strip_circumfix('L', ';').unwrap_or(element),
     };
     name.replace('/', ".") + &"[]".repeat(descriptor.len() - element.len())
 }

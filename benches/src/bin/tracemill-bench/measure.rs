@@ -52,6 +52,7 @@ pub fn run_piped(mut command: Command, input: &Path) -> Result<Measurement> {
     Ok(measurement)
 }
 
+#[allow(unsafe_code, reason = "only wait4 gives one child's peak memory")]
 fn wait_with_usage(child: Child) -> io::Result<(ExitStatus, libc::rusage)> {
     let mut status = 0;
     let mut usage = std::mem::MaybeUninit::uninit();

@@ -105,7 +105,7 @@ impl Table {
 /// What a worker holds of one name.
 #[derive(Clone)]
 struct Pending {
-    lengths: SmallVec<[u64; 2]>,
+    lengths: SmallVec<u64, 2>,
     /// A slice that sorts after this is not among the longest.
     bar: (Reverse<u64>, Nanos),
 }

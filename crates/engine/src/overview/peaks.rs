@@ -43,7 +43,7 @@ impl Peaks {
     /// Takes the next value, and adds to `ranked` those whose rank that settles.
     pub(super) fn add(&mut self, time: Nanos, value: f64, ranked: &mut Vec<(Rank, Reading)>) {
         let last = self.open[self.open.len() - 1].kept[2];
-        let level = u64::BITS - (time_word(time) ^ time_word(last.time)).leading_zeros();
+        let level = (time_word(time) ^ time_word(last.time)).bit_width();
         self.join(level, ranked);
         self.open
             .push(Stretch { kept: [Reading { time, value, index: last.index + 1 }; 3], level });

@@ -74,7 +74,7 @@ impl<'a> Overview<'a> {
         let (mut low, mut high, mut room) = (Trial::default(), None, most.min(free / 8.0));
         let (mut best, mut level) = ((0.0, barest.clone()), barest);
         for number in 0..MOST_TRIALS {
-            level = self.level(demands, room, Some(&level).filter(|_| number < ROUGH_TRIALS))?;
+            level = self.level(demands, room, (number < ROUGH_TRIALS).then_some(&level))?;
             let found = measure(&mut Performance::new(self, &level), size.saturating_mul(2))?;
             let added = found.map_or(f64::INFINITY, |found| found as f64 - least as f64);
             let (trial, before) = (Trial { room, added }, low);

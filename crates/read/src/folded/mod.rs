@@ -43,7 +43,7 @@ fn read_into(context: &Context, input: &mut Input, round: &mut Round<'_>) -> Res
         );
     }
     let spill = Ledger::spill(context);
-    let (mut ledger, mut frames) = (Ledger::new(&spill), HashMap::<Box<[u8]>, _>::new());
+    let (mut ledger, mut frames) = (Ledger::new(&spill), HashMap::<Vec<u8>, _>::new());
     let (mut decimals, mut has_stacks) = ((0, Offset(0)), false);
     let decode = |chunk: Bytes, out: &mut Outbox<'_, Folded>| {
         decoder::decode(&chunk, is_differential, out);

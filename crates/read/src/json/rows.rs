@@ -93,7 +93,7 @@ impl Rows {
 
     fn follows_stray_bracket(self, bytes: &[u8]) -> bool {
         let bytes = bytes.trim_ascii_start();
-        self.starts_row(bytes.strip_prefix(b",").unwrap_or(bytes)) == Ok(true)
+        self.starts_row(bytes.trim_prefix(b",")) == Ok(true)
     }
 
     /// The first place from `from` on where a sound row starts.

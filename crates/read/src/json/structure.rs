@@ -73,7 +73,7 @@ impl Structure {
         };
         let mut marks = opens | closes | commas;
         while marks != 0 {
-            let (place, bit) = (marks.trailing_zeros(), marks & marks.wrapping_neg());
+            let (place, bit) = (marks.trailing_zeros(), marks.isolate_lowest_one());
             if self.own_depth == 0 && opens & bit == 0 {
                 let (at, balanced) = (start + place as usize, other_depth(bit - 1) == 0);
                 if closes & bit != 0 {
@@ -95,7 +95,7 @@ impl Structure {
         let mut escaped = std::mem::take(&mut self.escaped);
         let mut backslashes = places(block, b'\\') & !escaped;
         while backslashes != 0 {
-            let bit = backslashes & backslashes.wrapping_neg();
+            let bit = backslashes.isolate_lowest_one();
             (escaped, self.escaped) = (escaped | bit << 1, bit >> 63);
             backslashes &= !(bit | bit << 1);
         }

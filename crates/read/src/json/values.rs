@@ -20,7 +20,7 @@ enum Token<'a> {
 
 /// Whether JSON allows this token. Rust's parsers allow more.
 fn is_json_number(token: &[u8]) -> bool {
-    let digits = token.strip_prefix(b"-").unwrap_or(token);
+    let digits = token.trim_prefix(b"-");
     let point_has_digit = |at: usize| digits.get(at + 1).is_some_and(u8::is_ascii_digit);
     matches!(digits, [b'1'..=b'9', ..] | [b'0'] | [b'0', b'.' | b'e' | b'E', ..])
         && digits.iter().position(|&byte| byte == b'.').is_none_or(point_has_digit)

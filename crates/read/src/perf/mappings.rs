@@ -163,7 +163,7 @@ impl<'a> Mapping<'a> {
         if name.starts_with("jit-") && name.ends_with(".dump") {
             return Some(path.into());
         }
-        let (pid, _index) = name.strip_prefix("jitted-")?.strip_suffix(".so")?.split_once('-')?;
+        let (pid, _index) = name.strip_circumfix("jitted-", ".so")?.split_once('-')?;
         Some(path.with_file_name(format!("jit-{pid}.dump")))
     }
 

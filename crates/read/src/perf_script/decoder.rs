@@ -63,7 +63,7 @@ impl Choice {
 #[derive(Default)]
 struct Findings {
     /// Where each event first comes.
-    events: HashMap<Arc<[u8]>, Offset>,
+    events: HashMap<Vec<u8>, Offset>,
     /// The last name of each thread, and where it stands.
     names: HashMap<Thread, (Offset, Vec<u8>)>,
 }
@@ -91,7 +91,7 @@ pub(super) struct Shared {
 
 impl Shared {
     /// In the order in which they first come.
-    pub(super) fn events(&self) -> Vec<Arc<[u8]>> {
+    pub(super) fn events(&self) -> Vec<Vec<u8>> {
         let events = &self.findings.lock().events;
         BTreeMap::from_iter(events.iter().map(|(event, &at)| (at, event.clone())))
             .into_values()

@@ -124,7 +124,7 @@ fn jit_library(path: &str) -> Option<Box<str>> {
     if name.starts_with("perf-") && name.ends_with(".map") || name.starts_with("[JIT] tid") {
         return Some(path.into());
     }
-    let ids = name.strip_prefix("jitted-")?.strip_suffix(".so")?;
+    let ids = name.strip_circumfix("jitted-", ".so")?;
     let pid = ids.split('-').next()?;
     Some(format!("{}jitted-{pid}.so", &path[..path.len() - name.len()]).into())
 }

@@ -49,7 +49,7 @@ impl<'a> Tokenizer<'a> {
         let events = self.shared.events();
         let chosen = events
             .iter()
-            .position(|event| self.choice.as_ref().is_some_and(|choice| choice.event == *event));
+            .position(|event| self.choice.as_ref().is_some_and(|choice| *choice.event == **event));
         let names = Vec::from_iter(events.iter().map(|event| String::from_utf8_lossy(event)));
         perf_events::announce(
             self.context,

@@ -53,7 +53,7 @@ pub(super) struct Frames {
     stacks: StackTable,
     logged_names: HashMap<RawFrame, Arc<str>>,
     memory: Memory,
-    module_ids: HashMap<Box<str>, u64>,
+    module_ids: HashMap<String, u64>,
 }
 
 impl Frames {

@@ -91,7 +91,7 @@ fn take_type_name<'a>(text: &mut &'a [u8]) -> Option<&'a [u8]> {
 fn take_rest<'a>(text: &mut &'a [u8]) -> &'a [u8] {
     let (line, rest) = text.split_at(memchr::memchr(b'\n', text).unwrap_or(text.len()));
     *text = rest.get(1..).unwrap_or_default();
-    line.strip_suffix(b"\r").unwrap_or(line)
+    line.trim_suffix(b"\r")
 }
 
 /// Whether a line is an entry or a string, if perhaps a damaged one, rather than free text.

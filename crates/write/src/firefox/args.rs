@@ -101,7 +101,7 @@ fn key_end(field: &[u8]) -> usize {
 
 /// The label to show for a key.
 pub(super) fn label(key: &str) -> &str {
-    key.strip_prefix('_').unwrap_or(key)
+    key.trim_prefix('_')
 }
 
 pub(super) struct ArgWriter<'a> {

@@ -29,7 +29,7 @@ const MOST_REMEMBERED: usize = 200_000;
 
 /// The interned names of arguments.
 #[derive(Default)]
-pub(super) struct ArgNames(RwLock<HashMap<Box<str>, u32>>);
+pub(super) struct ArgNames(RwLock<HashMap<String, u32>>);
 
 impl ArgNames {
     fn iid(&self, name: &str, wait_for_turn: impl FnOnce()) -> Option<u32> {
@@ -57,7 +57,7 @@ impl ArgNames {
 }
 
 /// [`ArgNames`], once all are known.
-pub(super) struct NameList(Vec<Box<str>>);
+pub(super) struct NameList(Vec<String>);
 
 impl NameList {
     pub(super) fn declare(&self, out: &mut Buffer) {

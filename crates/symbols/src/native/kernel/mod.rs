@@ -28,7 +28,7 @@ impl KernelPart {
         if name == "[kernel.kallsyms]" {
             return Some(Self::Image);
         }
-        let bracketed = name.strip_prefix('[').and_then(|name| name.strip_suffix(']'));
+        let bracketed = name.strip_circumfix('[', ']');
         let bracketed = bracketed.filter(|name| !OTHER_BRACKETED.contains(name));
         let unpacked = [".gz", ".xz", ".zst"].iter().find_map(|end| name.strip_suffix(end));
         let module = bracketed.or_else(|| unpacked.unwrap_or(name).strip_suffix(".ko"))?;
@@ -134,7 +134,7 @@ fn module_place(modules: &str, name: &str) -> Option<(u64, u64)> {
     let mut lines = modules.lines().map(|line| Vec::from_iter(line.split(' ')));
     let fields = lines.find(|fields| fields[0] == name)?;
     let start = u64::from_str_radix(fields.get(5)?.strip_prefix("0x")?, 16).ok()?;
-    Some((start, fields[1].parse().ok()?)).filter(|_| start > 0)
+    (start > 0).then_some((start, fields[1].parse().ok()?))
 }
 
 fn noted_id(mut notes: &[u8]) -> Option<&[u8]> {

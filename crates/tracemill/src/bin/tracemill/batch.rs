@@ -83,10 +83,7 @@ fn listed_paths() -> Result<Vec<PathBuf>> {
     let list = list.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&list);
     let paths = match list.contains(&0) {
         true => Vec::from_iter(list.split(|&byte| byte == 0)),
-        false => list
-            .split(|&byte| byte == b'\n')
-            .map(|line| line.strip_suffix(b"\r").unwrap_or(line))
-            .collect(),
+        false => list.split(|&byte| byte == b'\n').map(|line| line.trim_suffix(b"\r")).collect(),
     };
     Ok(paths
         .into_iter()

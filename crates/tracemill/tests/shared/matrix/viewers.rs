@@ -118,8 +118,8 @@ fn check_picture(svg: &str, tree: &Totals) {
     let (mut reader, mut boxes) = (quick_xml::Reader::from_str(svg), Vec::new());
     loop {
         match reader.read_event().unwrap() {
-            quick_xml::events::Event::Start(tag) if tag.name().as_ref() == b"title" => {
-                let title = reader.read_text(tag.name()).unwrap().decode().unwrap();
+            quick_xml::events::Event::Start(tag) if tag.name().as_ref() == "title" => {
+                let title = reader.read_text(tag.name()).unwrap().into_inner();
                 let title = quick_xml::escape::unescape(&title).unwrap();
                 let (name, about) = title.rsplit_once(" (").unwrap();
                 let weight = about.split(' ').next().unwrap().replace(',', "");

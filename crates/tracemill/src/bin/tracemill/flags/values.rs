@@ -46,7 +46,7 @@ pub fn part_length(text: &str) -> Result<NonZero<u64>, String> {
 }
 
 pub fn percentage(text: &str) -> Result<f64, &'static str> {
-    let value = text.strip_suffix('%').unwrap_or(text).parse().ok();
+    let value = text.trim_suffix('%').parse().ok();
     value
         .filter(|value| (0.0..f64::INFINITY).contains(value))
         .ok_or("write a percentage such as 5 or 2.5")

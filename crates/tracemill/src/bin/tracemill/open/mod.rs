@@ -32,7 +32,8 @@ pub fn run(flags: &OpenFlags) -> Result<ExitCode> {
             detail::window_options(window)
         ));
     }
-    flags.input.conclude(&report.losses, &report.advice);
+    // A damaged trace is shown all the same.
+    let _ = flags.input.conclude(&report.losses, &report.advice);
 
     let site = flags.viewer_url.clone().unwrap_or_else(|| viewer.home());
     let name = served_name(&flags.input.input, viewer);

@@ -113,7 +113,7 @@ pub fn host_and_port(authority: &str) -> Option<(&str, Option<u16>)> {
         Some((host, port)) if !authority.ends_with(']') => (host, Some(port.parse().ok()?)),
         _ => (authority, None),
     };
-    let in_brackets = host.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+    let in_brackets = host.strip_circumfix('[', ']');
     let (name, others) = in_brackets.map_or((host, "-._"), |address| (address, ":."));
     let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || others.contains(c));
     (is_plain && !name.is_empty()).then_some((host, port))
