@@ -35,6 +35,12 @@ pub(super) fn places(block: &[u8x16; 4], byte: u8) -> u64 {
     quarter(0) | quarter(1) << 16 | quarter(2) << 32 | quarter(3) << 48
 }
 
+/// How many bytes come before any quote, backslash or bracket. In a list of numbers that is all.
+fn plain_prefix(bytes: &[u8]) -> usize {
+    let len = memchr::memchr3(b'"', b'{', b'[', bytes).unwrap_or(bytes.len());
+    memchr::memchr3(b'\\', b'}', b']', &bytes[..len]).unwrap_or(len)
+}
+
 impl Structure {
     /// Just after the opening bracket `open`, or after a comma of that container.
     pub(super) fn new(open: u8) -> Self {
@@ -47,7 +53,9 @@ impl Structure {
         let (blocks, rest) = bytes.as_chunks::<64>();
         let mut last = [b' '; 64];
         last[..rest.len()].copy_from_slice(rest);
-        for (index, block) in blocks.iter().enumerate() {
+        let plain =
+            if self.escaped == 0 { plain_prefix(&bytes[..from.min(bytes.len())]) } else { 0 };
+        for (index, block) in blocks.iter().enumerate().skip(plain / 64) {
             if let cut @ Some(_) = self.step(block, 64 * index, from) {
                 return cut;
             }
@@ -124,6 +132,14 @@ mod tests {
             let inside = items.join(",");
             let commas = (1..items.len()).map(|count| items[..count].join(",").len());
             let expected = commas.into_iter().find(|&at| at >= from).map_or(Cut::End(inside.len(), true), Cut::Comma);
+            prop_assert_eq!(Structure::new(b'[').find_cut(format!("{inside}],[1,2]").as_bytes(), from), Some(expected));
+        }
+
+        #[test]
+        fn a_list_of_numbers_is_cut_like_any_other(count in 1..200usize, from in 0..900usize, last in r#"1|\[1,2\]|"\],"|\{\}"#) {
+            let inside = "123,".repeat(count) + &last;
+            let comma = from / 4 * 4 + 3;
+            let expected = if comma < 4 * count { Cut::Comma(comma) } else { Cut::End(inside.len(), true) };
             prop_assert_eq!(Structure::new(b'[').find_cut(format!("{inside}],[1,2]").as_bytes(), from), Some(expected));
         }
     }
