@@ -13,6 +13,14 @@ pub(super) fn size(words: &[Word]) -> Option<usize> {
     if header.kind() == header::EVENT { event(header, words) } else { other(header, words) }
 }
 
+/// [`size`], at a place where a record is not known to start. An object with no name is legal, but
+/// tells nothing there, since most pointer arguments would pass for one.
+pub(super) fn telling_size(words: &[Word]) -> Option<usize> {
+    let header = field(words, 0)?;
+    let is_object = matches!(header.kind(), header::USERSPACE_OBJECT | header::KERNEL_OBJECT);
+    if is_object && header.bits(24, 39) == 0 { None } else { size(words) }
+}
+
 #[inline(always)]
 fn event(header: Header, words: &[Word]) -> Option<usize> {
     let labels = text(header, 32) + text(header, 48);
@@ -29,9 +37,7 @@ fn event(header: Header, words: &[Word]) -> Option<usize> {
 fn other(header: Header, words: &[Word]) -> Option<usize> {
     let bytes = |first, last| padded(header.bits(first, last));
     let arguments = |start, first| after_arguments(words, start, header.bits(first, first + 3));
-    // An object must have a name, or every pointer argument would pass for one.
-    let object =
-        |fixed| arguments(fixed + text(header, 24), 40).filter(|_| header.bits(24, 39) > 0);
+    let object = |fixed| arguments(fixed + text(header, 24), 40);
     let (size, first_unused_bit) = match header.kind() {
         header::METADATA => match header.bits(16, 19) {
             1 => (1 + bytes(52, 59), 60),

@@ -57,7 +57,7 @@ fn of_odd(words: &[Word], header: Header, content: Option<usize>) -> Extent {
     let is_confirmed = |at, points| is_boundary(words, at, points);
     if content < stated {
         // The surplus is either trailing words, which the format allows, or other records.
-        let next = words.get(content..).and_then(content::size);
+        let next = words.get(content..).and_then(content::telling_size);
         let is_records = next.is_some_and(|next| {
             let is_plausible = content + next <= stated || !is_confirmed(stated, ONE_RECORD);
             is_confirmed(content, if is_plausible { ONE_RECORD } else { TWO_RECORDS })
@@ -97,14 +97,15 @@ fn is_boundary(words: &[Word], mut at: usize, mut points: usize) -> bool {
             return at == words.len();
         };
         let size = header.size();
-        let gained = match content::size(&words[at..]).and_then(|least| size.checked_sub(least)) {
-            _ if header.0 == 0 => 0,
-            // Some arguments look just like a record of one word.
-            Some(0) if size == 1 => 0,
-            Some(0) => ONE_RECORD,
-            Some(1..=MOST_TRAILING_WORDS) => ONE_RECORD / 2,
-            _ => return false,
-        };
+        let gained =
+            match content::telling_size(&words[at..]).and_then(|least| size.checked_sub(least)) {
+                _ if header.0 == 0 => 0,
+                // Some arguments look just like a record of one word.
+                Some(0) if size == 1 => 0,
+                Some(0) => ONE_RECORD,
+                Some(1..=MOST_TRAILING_WORDS) => ONE_RECORD / 2,
+                _ => return false,
+            };
         if gained >= points {
             break;
         }

@@ -65,6 +65,18 @@ fn words_of_zeros_are_padding() {
     assert_eq!(convert(trace.as_bytes(), "chrome").exits(0).says_nothing().names(), ["a", "b"]);
 }
 
+#[test]
+fn objects_with_no_name_are_not_damage_even_if_their_ids_resemble_headers() {
+    let mut trace = trace();
+    for id in 1..=5000 {
+        trace.process_name(id, 0).instant(id, THREAD, "c", "n");
+        trace.thread_name(id, id + 1, 0).instant(id, THREAD, "c", "n");
+        trace.userspace_object(id, THREAD, 0).instant(id, THREAD, "c", "n");
+    }
+    let names = convert(trace.as_bytes(), "fuchsia-json").exits(0).names();
+    assert_eq!(names.iter().filter(|name| *name == "n").count(), 15_000);
+}
+
 fn header_at(trace: &[u8], offset: usize) -> u64 {
     u64::from_le_bytes(*trace[offset..].first_chunk().unwrap())
 }
