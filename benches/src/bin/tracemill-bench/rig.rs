@@ -18,7 +18,7 @@ pub const OTHER_SIZE_DIVISOR: u64 = 5;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The size of each FXT input. Other formats get a fifth of it. K, M and G are powers of 1024.
+    /// The size of each FXT input. Past 1M, other formats get a fifth. K, M and G are powers of 1024.
     #[arg(long, default_value = "500M", value_parser = size::parse)]
     pub size: u64,
     /// Keep inputs in this folder, and reuse those already there.

@@ -13,12 +13,15 @@ pub(super) fn size(words: &[Word]) -> Option<usize> {
     if header.kind() == header::EVENT { event(header, words) } else { other(header, words) }
 }
 
-/// [`size`], at a place where a record is not known to start. An object with no name is legal, but
-/// tells nothing there, since most pointer arguments would pass for one.
-pub(super) fn telling_size(words: &[Word]) -> Option<usize> {
-    let header = field(words, 0)?;
-    let is_object = matches!(header.kind(), header::USERSPACE_OBJECT | header::KERNEL_OBJECT);
-    if is_object && header.bits(24, 39) == 0 { None } else { size(words) }
+/// Whether the first record is of a form that is legal, but too easily met by chance to show where
+/// records start. Most pointer arguments would pass for an object with no name.
+pub(super) fn tells_nothing(words: &[Word]) -> bool {
+    const LAST_KNOWN_BLOB_TYPE: u64 = 3;
+    field(words, 0).is_some_and(|header| match header.kind() {
+        header::USERSPACE_OBJECT | header::KERNEL_OBJECT => header.bits(24, 39) == 0,
+        header::BLOB => header.bits(48, 55) > LAST_KNOWN_BLOB_TYPE,
+        _ => false,
+    })
 }
 
 #[inline(always)]
@@ -48,7 +51,7 @@ fn other(header: Header, words: &[Word]) -> Option<usize> {
         header::INITIALIZATION => (2, 16),
         header::STRING => (1 + bytes(32, 46), 47),
         header::THREAD => (3, 24),
-        header::BLOB if header.bits(48, 55) > 0 => (1 + text(header, 16) + bytes(32, 46), 50),
+        header::BLOB if header.bits(48, 55) > 0 => (1 + text(header, 16) + bytes(32, 46), 56),
         header::USERSPACE_OBJECT => (object(2 + thread(header, 16) / 2)?, 44),
         header::KERNEL_OBJECT => (object(2)?, 44),
         header::SCHEDULER => match header.bits(60, 63) {

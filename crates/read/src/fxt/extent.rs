@@ -54,12 +54,15 @@ fn of_odd(words: &[Word], header: Header, content: Option<usize>) -> Extent {
         };
         return if is_possible { unless_it_hides_records(1) } else { Extent::Unknown };
     };
-    let is_confirmed = |at, points| is_boundary(words, at, points);
+    let is_confirmed = |at, points| is_telling_boundary(words, at, points);
     if content < stated {
         // The surplus is either trailing words, which the format allows, or other records.
-        let next = words.get(content..).and_then(content::telling_size);
+        let next = words
+            .get(content..)
+            .filter(|rest| !content::tells_nothing(rest))
+            .and_then(content::size);
         let is_records = next.is_some_and(|next| {
-            let is_plausible = content + next <= stated || !is_confirmed(stated, ONE_RECORD);
+            let is_plausible = content + next <= stated || !is_boundary(words, stated, ONE_RECORD);
             is_confirmed(content, if is_plausible { ONE_RECORD } else { TWO_RECORDS })
         });
         return if is_records {
@@ -87,7 +90,12 @@ fn of_odd(words: &[Word], header: Header, content: Option<usize>) -> Extent {
 /// The first of `places` at which sound records start.
 pub(super) fn find_records(words: &[Word], places: Range<usize>) -> Option<usize> {
     (places.start..places.end.min(words.len()))
-        .find(|&at| words[at] != [0; 8] && is_boundary(words, at, TWO_RECORDS))
+        .find(|&at| words[at] != [0; 8] && is_telling_boundary(words, at, TWO_RECORDS))
+}
+
+/// [`is_boundary`], for a place that may lie among a record's arguments.
+fn is_telling_boundary(words: &[Word], at: usize, points: usize) -> bool {
+    !words.get(at..).is_some_and(content::tells_nothing) && is_boundary(words, at, points)
 }
 
 /// Whether the records from `at` on give that many points, or are sound up to the end.
@@ -96,16 +104,16 @@ fn is_boundary(words: &[Word], mut at: usize, mut points: usize) -> bool {
         let Some(header) = words.get(at).copied().map(Header::new) else {
             return at == words.len();
         };
-        let size = header.size();
-        let gained =
-            match content::telling_size(&words[at..]).and_then(|least| size.checked_sub(least)) {
-                _ if header.0 == 0 => 0,
-                // Some arguments look just like a record of one word.
-                Some(0) if size == 1 => 0,
-                Some(0) => ONE_RECORD,
-                Some(1..=MOST_TRAILING_WORDS) => ONE_RECORD / 2,
-                _ => return false,
-            };
+        let (size, tells_nothing) = (header.size(), content::tells_nothing(&words[at..]));
+        let gained = match content::size(&words[at..]).and_then(|least| size.checked_sub(least)) {
+            _ if header.0 == 0 => 0,
+            // Some arguments look just like a record of one word.
+            Some(0) if size == 1 => 0,
+            Some(0) if tells_nothing => 0,
+            Some(0) => ONE_RECORD,
+            Some(1..=MOST_TRAILING_WORDS) if !tells_nothing => ONE_RECORD / 2,
+            _ => return false,
+        };
         if gained >= points {
             break;
         }

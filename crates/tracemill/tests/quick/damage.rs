@@ -77,6 +77,40 @@ fn objects_with_no_name_are_not_damage_even_if_their_ids_resemble_headers() {
     assert_eq!(names.iter().filter(|name| *name == "n").count(), 15_000);
 }
 
+#[test]
+fn objects_with_no_name_do_not_hide_the_records_after_damage() {
+    let mut bytes = trace().instant(1, THREAD, "c", "before").to_vec();
+    bytes.extend(u64::MAX.to_le_bytes());
+    let mut rest = trace();
+    let start = rest.len();
+    for id in 1000..1100 {
+        rest.instant(id, THREAD, "c", "n").process_name(id, 0);
+    }
+    bytes.extend(&rest.as_bytes()[start..]);
+    let names = convert(&bytes, "fuchsia-json").exits(3).names();
+    assert_eq!(names.iter().filter(|name| *name == "n").count(), 100);
+}
+
+#[test]
+fn a_trailing_word_before_an_object_with_no_name_is_not_damage() {
+    let mut bytes = trace().thread(1, 10, 11).to_vec();
+    let nameless_process = [7 | size(2) | 1 << 16, 10];
+    let words = [&[BEGIN | size(3), 5, 0x21], &nameless_process[..], &[BEGIN | size(2), 6]];
+    bytes.extend(words.concat().iter().flat_map(|word| word.to_le_bytes()));
+    let events = convert(&bytes, "fuchsia-json").exits(0).events();
+    assert_eq!(events.iter().filter(|event| event["ph"] == "B").count(), 2);
+}
+
+#[test]
+fn records_inside_a_blob_of_a_future_type_are_not_events() {
+    let inner = trace().instant(1, THREAD, "c", "in").instant(2, THREAD, "c", "in").to_vec();
+    let mut bytes = trace().instant(3, THREAD, "c", "out").to_vec();
+    let len = inner.len() as u64;
+    bytes.extend((5 | size(1 + len / 8) | len << 32 | 4 << 48).to_le_bytes());
+    bytes.extend(inner);
+    assert_eq!(convert(&bytes, "fuchsia-json").exits(0).names(), ["out"]);
+}
+
 fn header_at(trace: &[u8], offset: usize) -> u64 {
     u64::from_le_bytes(*trace[offset..].first_chunk().unwrap())
 }
