@@ -84,10 +84,10 @@ impl Kallsyms {
     }
 
     fn of_image(text: String) -> Option<Self> {
-        let origin = text.lines().filter_map(Line::parse).find(|line| line.name == ORIGIN)?;
+        let lines = text.lines().filter_map(Line::parse).filter(|line| line.owner.is_none());
+        let origin = lines.clone().find(|line| line.name == ORIGIN)?;
         // Without the right to see them, all addresses read as zero.
         let start = Some(origin.address).filter(|&address| address > 0)?;
-        let lines = text.lines().filter_map(Line::parse).filter(|line| line.owner.is_none());
         let len = lines.map(|line| line.address).max()? - start;
         Some(Self { text, owner: None, start, len })
     }

@@ -64,6 +64,12 @@ fn the_running_kernel_and_perf_s_copy_name_their_own_builds() {
 }
 
 #[test]
+fn a_module_s_own_text_symbol_is_not_the_kernel_s_origin() {
+    let root = machine(&format!("ffffffffc0003000 t _text\t[other]\n{KALLSYMS}"));
+    assert_eq!(look_up(&root, KERNEL, &[1, 1], &[0x100]).0, ["schedule"]);
+}
+
+#[test]
 fn a_module_s_addresses_count_from_its_start() {
     let root = machine(KALLSYMS);
     for name in ["[dm_crypt]", "/gone/dm-crypt.ko.xz"] {
