@@ -43,6 +43,10 @@ fn rust(symbol: &str) -> Option<String> {
 
 fn cpp(symbol: &str) -> Option<String> {
     // The crate also takes bare types, and would call a function `f` "float".
+    // cpp_demangle adds one to a template parameter's index, and for the largest a debug build panics.
+    if symbol.contains("T9223372036854775807") {
+        return None;
+    }
     let mangled = symbol.split('.').next().filter(|_| symbol.starts_with("_Z"))?;
     let (mut name, options) = (Bounded::default(), DemangleOptions::new().no_params());
     Symbol::new(mangled).ok()?.structured_demangle(&mut name, &options.no_return_type()).ok()?;
@@ -69,6 +73,7 @@ mod tests {
             ("f", "f"),
             ("ZN1aE", "ZN1aE"),
             ("_Zbroken", "_Zbroken"),
+            ("_Z1fT9223372036854775807", "_Z1fT9223372036854775807"),
             ("parse.part.0.cold", "parse"),
             ("merge_at.lto_priv.0", "merge_at.lto_priv.0"),
             ("multipart.part", "multipart.part"),
