@@ -57,10 +57,7 @@ fn of_odd(words: &[Word], header: Header, content: Option<usize>) -> Extent {
     let is_confirmed = |at, points| is_telling_boundary(words, at, points);
     if content < stated {
         // The surplus is either trailing words, which the format allows, or other records.
-        let next = words
-            .get(content..)
-            .filter(|rest| !content::tells_nothing(rest))
-            .and_then(content::size);
+        let next = words.get(content..).and_then(content::size);
         let is_records = next.is_some_and(|next| {
             let is_plausible = content + next <= stated || !is_boundary(words, stated, ONE_RECORD);
             is_confirmed(content, if is_plausible { ONE_RECORD } else { TWO_RECORDS })

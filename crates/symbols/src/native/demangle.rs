@@ -42,11 +42,11 @@ fn rust(symbol: &str) -> Option<String> {
 }
 
 fn cpp(symbol: &str) -> Option<String> {
-    // The crate also takes bare types, and would call a function `f` "float".
     // cpp_demangle adds one to a template parameter's index, and for the largest a debug build panics.
     if symbol.contains("T9223372036854775807") {
         return None;
     }
+    // The crate also takes bare types, and would call a function `f` "float".
     let mangled = symbol.split('.').next().filter(|_| symbol.starts_with("_Z"))?;
     let (mut name, options) = (Bounded::default(), DemangleOptions::new().no_params());
     Symbol::new(mangled).ok()?.structured_demangle(&mut name, &options.no_return_type()).ok()?;
